@@ -1,0 +1,1 @@
+quench_library(base LEAN)

@@ -1,0 +1,1 @@
+quench_library(ops LEAN PUBLIC quench_base)

@@ -1,0 +1,322 @@
+// The core ops as plain structs. The IR, the artifact, the simulator and the runtime all use these.
+//
+// Each struct lists its attributes in `fields`, from which the conversions to and from MLIR
+// attributes and the artifact's schema are derived. Spatial tensors are channels-last. Operands
+// that broadcast have equal ranks. docs/arithmetic.md defines every result.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <variant>
+
+#include "ops/shape.h"
+#include "ops/window.h"
+
+namespace quench::ops {
+
+/// Present on an op that computes on quantized integers. It says how to read the inputs and how to
+/// turn the accumulator into the result.
+struct Rescale {
+  /// One for each activation operand.
+  InlineVector<int32_t, 2> inputZeroPoints;
+  /// One for each operand of a sum, none for an op with weights (whose `scale` operand has one for
+  /// each output channel), and otherwise one.
+  InlineVector<float, 2> scales;
+  /// i8, or f32 for the scaled accumulator itself.
+  ElementType outputType = ElementType::i8;
+  int32_t outputZeroPoint = 0;
+
+  bool operator==(const Rescale&) const = default;
+};
+
+//===-- Elementwise ---------------------------------------------------------------------------===//
+
+QUENCH_NAMED_ENUM(UnaryKind, abs, neg, sign, clamp, floor, ceil, round, sqrt, reciprocal, exp, log,
+                  tanh, erf, sigmoid, silu, gelu, softplus, elu, leaky_relu, hard_sigmoid,
+                  hard_swish);
+
+/// `clamp` limits to [alpha, beta], `leaky_relu` and `elu` scale the negative side by alpha, and
+/// `hard_sigmoid` is alpha * x + beta limited to [0, 1].
+struct Unary {
+  static constexpr std::string_view kName = "unary";
+  UnaryKind kind = UnaryKind::abs;
+  float alpha = 0;
+  float beta = 0;
+
+  void fields(auto&& visit) {
+    visit("kind", kind);
+    visit("alpha", alpha);
+    visit("beta", beta);
+  }
+};
+
+QUENCH_NAMED_ENUM(BinaryKind, add, sub, mul, div, pow, min, max, prelu);
+
+/// (left, right). Only `add` and `mul` take a rescale.
+struct Binary {
+  static constexpr std::string_view kName = "binary";
+  BinaryKind kind = BinaryKind::add;
+  std::optional<Rescale> rescale;
+
+  void fields(auto&& visit) {
+    visit("kind", kind);
+    visit("rescale", rescale);
+  }
+};
+
+struct Cast {
+  static constexpr std::string_view kName = "cast";
+  ElementType to = ElementType::f32;
+
+  void fields(auto&& visit) { visit("to", to); }
+};
+
+/// (input: i8, table: [256]). The result is `table[input + 128]`.
+struct Lookup {
+  static constexpr std::string_view kName = "lookup";
+
+  void fields(auto&&) {}
+};
+
+/// (input: f32, scale: f32, zero point). The last two are scalars, or vectors along `axis`. The
+/// result has the zero point's type.
+struct Quantize {
+  static constexpr std::string_view kName = "quantize";
+  int64_t axis = 0;
+
+  void fields(auto&& visit) { visit("axis", axis); }
+};
+
+/// (input, scale: f32, zero point), as for Quantize. The result is f32.
+struct Dequantize {
+  static constexpr std::string_view kName = "dequantize";
+  int64_t axis = 0;
+
+  void fields(auto&& visit) { visit("axis", axis); }
+};
+
+//===-- Products ------------------------------------------------------------------------------===//
+// An op with weights takes (input, weights, bias) in f32, or with a rescale
+// (input: i8, weights: i8, bias: i32, scale: f32). Bias and scale have shape [O].
+
+/// Input [N, spatial..., C], weights [O, kernel..., C / groups].
+struct Conv {
+  static constexpr std::string_view kName = "conv";
+  Window window;
+  int64_t groups = 1;
+  std::optional<Rescale> rescale;
+
+  void fields(auto&& visit) {
+    window.fields(visit);
+    visit("groups", groups);
+    visit("rescale", rescale);
+  }
+};
+
+/// Operands as for Conv. The window's pads crop the output, and negative ones extend it.
+struct ConvTranspose {
+  static constexpr std::string_view kName = "conv_transpose";
+  Window window;
+  int64_t groups = 1;
+  std::optional<Rescale> rescale;
+
+  void fields(auto&& visit) {
+    window.fields(visit);
+    visit("groups", groups);
+    visit("rescale", rescale);
+  }
+};
+
+/// Input [..., C], weights [O, C].
+struct Linear {
+  static constexpr std::string_view kName = "linear";
+  std::optional<Rescale> rescale;
+
+  void fields(auto&& visit) { visit("rescale", rescale); }
+};
+
+/// ([batch..., M, K], [batch..., K, N]), where the batch axes broadcast.
+struct MatMul {
+  static constexpr std::string_view kName = "matmul";
+  std::optional<Rescale> rescale;
+
+  void fields(auto&& visit) { visit("rescale", rescale); }
+};
+
+//===-- Reductions and resampling -------------------------------------------------------------===//
+
+QUENCH_NAMED_ENUM(PoolKind, max, average);
+
+/// Input [N, spatial..., C]. Only `average` takes a rescale.
+struct Pool {
+  static constexpr std::string_view kName = "pool";
+  PoolKind kind = PoolKind::max;
+  Ints size;
+  Window window;
+  /// Adds a last window that overhangs the padding, if it starts before the input's end.
+  bool ceilMode = false;
+  /// Whether padding counts towards an average's divisor. An overhang never does.
+  bool countPadding = false;
+  std::optional<Rescale> rescale;
+
+  void fields(auto&& visit) {
+    visit("kind", kind);
+    visit("size", size);
+    window.fields(visit);
+    visit("ceil_mode", ceilMode);
+    visit("count_padding", countPadding);
+    visit("rescale", rescale);
+  }
+};
+
+QUENCH_NAMED_ENUM(ReduceKind, sum, mean, product, min, max);
+
+/// The axes are ascending, and stay in the result with size one. `sum` and `mean` take a rescale.
+struct Reduce {
+  static constexpr std::string_view kName = "reduce";
+  ReduceKind kind = ReduceKind::sum;
+  Ints axes;
+  std::optional<Rescale> rescale;
+
+  void fields(auto&& visit) {
+    visit("kind", kind);
+    visit("axes", axes);
+    visit("rescale", rescale);
+  }
+};
+
+struct Softmax {
+  static constexpr std::string_view kName = "softmax";
+  int64_t axis = 0;
+
+  void fields(auto&& visit) { visit("axis", axis); }
+};
+
+QUENCH_NAMED_ENUM(Interpolation, nearest, linear, cubic);
+QUENCH_NAMED_ENUM(Coordinates, half_pixel, half_pixel_symmetric, pytorch_half_pixel, align_corners,
+                  asymmetric, tf_half_pixel_for_nn);
+QUENCH_NAMED_ENUM(NearestRounding, round_prefer_floor, round_prefer_ceil, floor, ceil);
+
+/// Resamples any axes, with the meanings of ONNX's Resize. `nearest` takes no rescale.
+struct Resize {
+  static constexpr std::string_view kName = "resize";
+  Interpolation interpolation = Interpolation::nearest;
+  Shape shape;
+  /// For each axis, the factor that maps coordinates, or 0 for the ratio of the two sizes.
+  Floats scales;
+  Coordinates coordinates = Coordinates::half_pixel;
+  NearestRounding rounding = NearestRounding::round_prefer_floor;
+  float cubicCoefficient = -0.75F;
+  bool excludeOutside = false;
+  bool antialias = false;
+  std::optional<Rescale> rescale;
+
+  void fields(auto&& visit) {
+    visit("interpolation", interpolation);
+    visit("shape", shape);
+    visit("scales", scales);
+    visit("coordinates", coordinates);
+    visit("rounding", rounding);
+    visit("cubic_coefficient", cubicCoefficient);
+    visit("exclude_outside", excludeOutside);
+    visit("antialias", antialias);
+    visit("rescale", rescale);
+  }
+};
+
+//===-- Data movement -------------------------------------------------------------------------===//
+
+struct Reshape {
+  static constexpr std::string_view kName = "reshape";
+  Shape shape;
+
+  void fields(auto&& visit) { visit("shape", shape); }
+};
+
+/// Axis `i` of the result is axis `permutation[i]` of the input.
+struct Transpose {
+  static constexpr std::string_view kName = "transpose";
+  Ints permutation;
+
+  void fields(auto&& visit) { visit("permutation", permutation); }
+};
+
+/// Along each axis, element `i` of the result is element `start + i * step` of the input.
+struct Slice {
+  static constexpr std::string_view kName = "slice";
+  Shape starts;
+  Ints steps;
+  Shape shape;
+
+  void fields(auto&& visit) {
+    visit("starts", starts);
+    visit("steps", steps);
+    visit("shape", shape);
+  }
+};
+
+struct Concat {
+  static constexpr std::string_view kName = "concat";
+  int64_t axis = 0;
+
+  void fields(auto&& visit) { visit("axis", axis); }
+};
+
+QUENCH_NAMED_ENUM(PadMode, constant, reflect, edge, wrap);
+
+/// (input, fill: a scalar). The amounts are not negative.
+struct Pad {
+  static constexpr std::string_view kName = "pad";
+  Shape before;
+  Shape after;
+  PadMode mode = PadMode::constant;
+
+  void fields(auto&& visit) {
+    visit("before", before);
+    visit("after", after);
+    visit("mode", mode);
+  }
+};
+
+/// Repeats the axes of size one.
+struct Broadcast {
+  static constexpr std::string_view kName = "broadcast";
+  Shape shape;
+
+  void fields(auto&& visit) { visit("shape", shape); }
+};
+
+/// (input, indices: i32 or i64). A negative index counts from the end; one out of range fails the
+/// run.
+struct Gather {
+  static constexpr std::string_view kName = "gather";
+  int64_t axis = 0;
+
+  void fields(auto&& visit) { visit("axis", axis); }
+};
+
+//===-- Any op --------------------------------------------------------------------------------===//
+
+using Op = std::variant<Unary, Binary, Cast, Lookup, Quantize, Dequantize, Conv, ConvTranspose,
+                        Linear, MatMul, Pool, Reduce, Softmax, Resize, Reshape, Transpose, Slice,
+                        Concat, Pad, Broadcast, Gather>;
+
+/// The struct's `kName`.
+std::string_view nameOf(const Op& op);
+/// What users see: `add`, `sigmoid` or `max_pool` where the struct has a kind, else its name.
+std::string kindOf(const Op& op);
+/// An op with default attributes.
+Result<Op> opNamed(std::string_view name);
+
+/// Null unless the op computes on quantized integers.
+const Rescale* rescaleOf(const Op& op);
+/// The op's `rescale` member, or null if it has none.
+std::optional<Rescale>* rescaleSlot(Op& op);
+/// Conv, ConvTranspose and Linear, whose operand 1 holds weights with output channels first.
+bool hasWeights(const Op& op);
+/// Whether each result element depends only on the operands' elements at the same position, so
+/// that the result may overwrite an operand of its own type.
+bool isElementwise(const Op& op);
+
+}  // namespace quench::ops

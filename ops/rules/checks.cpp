@@ -1,0 +1,114 @@
+// Checks that the rules of several op families need.
+#include <cmath>
+
+#include "ops/rules/rules.h"
+
+namespace quench::ops::rules {
+namespace {
+
+Status checkWindowList(std::string_view name, std::span<const int64_t> list, size_t length,
+                       int64_t lowest) {
+  QUENCH_TRY(checkLength(name, list.size(), length));
+  for (const int64_t value : list) {
+    QUENCH_REQUIRE(lowest <= value && value <= kMaxWindowExtent, "'", name, "' is ", list,
+                   ", outside ", lowest, "..", kMaxWindowExtent);
+  }
+  return {};
+}
+
+Status checkZeroPoint(int32_t zeroPoint) {
+  QUENCH_REQUIRE(zeroPoint >= INT8_MIN && zeroPoint <= INT8_MAX, "zero point ", zeroPoint,
+                 " does not fit i8");
+  return {};
+}
+
+}  // namespace
+
+Status checkCount(Operands operands, size_t count) {
+  QUENCH_REQUIRE(operands.size() == count, "expected ", count, " operands, got ", operands.size());
+  return {};
+}
+
+Status checkAxis(int64_t axis, size_t rank) {
+  QUENCH_REQUIRE(axis >= 0 && axis < static_cast<int64_t>(rank), "axis ", axis,
+                 " is out of range for rank ", rank);
+  return {};
+}
+
+Status checkElement(const TensorType& type, std::initializer_list<ElementType> allowed,
+                    std::string_view role) {
+  QUENCH_REQUIRE(std::ranges::count(allowed, type.element) != 0, role, " must be ",
+                 join(allowed, " or "), ", not ", type.element);
+  return {};
+}
+
+Status checkNumeric(const TensorType& type) {
+  QUENCH_REQUIRE(type.element != ElementType::f16 && type.element != ElementType::boolean,
+                 "there is no arithmetic on ", type.element);
+  return {};
+}
+
+Status checkLength(std::string_view attribute, size_t length, size_t expected) {
+  QUENCH_REQUIRE(length == expected, "'", attribute, "' has ", length, " entries, expected ",
+                 expected);
+  return {};
+}
+
+Result<ElementType> checkRescale(const Rescale& rescale, Operands activations, size_t scaleCount) {
+  QUENCH_TRY(checkLength("input_zero_points", rescale.inputZeroPoints.size(), activations.size()));
+  QUENCH_TRY(checkLength("scales", rescale.scales.size(), scaleCount));
+  for (size_t index = 0; index < activations.size(); ++index) {
+    QUENCH_TRY(checkElement(activations[index], {ElementType::i8}, "a quantized input"));
+    QUENCH_TRY(checkZeroPoint(rescale.inputZeroPoints[index]));
+  }
+  for (const float scale : rescale.scales) {
+    QUENCH_REQUIRE(std::isfinite(scale), "scale ", scale, " is not finite");
+  }
+  QUENCH_TRY(checkElement({rescale.outputType, {}}, {ElementType::i8, ElementType::f32},
+                          "a rescaled result"));
+  QUENCH_TRY(checkZeroPoint(rescale.outputZeroPoint));
+  QUENCH_REQUIRE(isInteger(rescale.outputType) || rescale.outputZeroPoint == 0,
+                 "a float result has no zero point, but got ", rescale.outputZeroPoint);
+  return rescale.outputType;
+}
+
+Status checkWindow(const Window& window, std::span<const int64_t> size, int64_t lowestPad) {
+  const size_t rank = size.size();
+  QUENCH_REQUIRE(rank >= 1 && rank <= kMaxSpatialRank, "there must be 1 to ", kMaxSpatialRank,
+                 " spatial axes, not ", rank);
+  QUENCH_TRY(checkWindowList("size", size, rank, 1));
+  QUENCH_TRY(checkWindowList("strides", window.strides, rank, 1));
+  QUENCH_TRY(checkWindowList("dilations", window.dilations, rank, 1));
+  QUENCH_TRY(checkWindowList("pads_before", window.padsBefore, rank, lowestPad));
+  QUENCH_TRY(checkWindowList("pads_after", window.padsAfter, rank, lowestPad));
+  QUENCH_REQUIRE(window.padding == Padding::given ||
+                     (window.padsBefore == Ints(rank, 0) && window.padsAfter == Ints(rank, 0)),
+                 "padding '", window.padding, "' takes no pads");
+  return {};
+}
+
+Result<Shape> slideWindow(const Window& window, std::span<const int64_t> size, const Shape& input,
+                          bool ceilMode) {
+  QUENCH_TRY(checkWindow(window, size, 0));
+  QUENCH_REQUIRE(input.size() == size.size() + 2, "a window of size ", size,
+                 " needs an input of rank ", size.size() + 2, ", not ", input);
+  Shape output = input;
+  for (size_t axis = 0; axis < size.size(); ++axis) {
+    const int64_t stride = window.strides[axis];
+    Dim& dim = output[axis + 1];
+    if (window.padding != Padding::given) {
+      dim = ceilDiv(dim, stride);
+      continue;
+    }
+    const int64_t reach = (size[axis] - 1) * window.dilations[axis] + 1;
+    const Dim end = dim + window.padsBefore[axis];
+    const Dim slack = end + window.padsAfter[axis] - reach;
+    dim = ceilMode ? min(ceilDiv(slack, stride) + 1, ceilDiv(end, stride))
+                   : floorDiv(slack, stride) + 1;
+    QUENCH_REQUIRE(mayBeAtMost(1, dim), "a window that spans ", reach,
+                   " does not fit spatial axis ", axis, " of ", input);
+  }
+  return output;
+}
+
+}  // namespace quench::ops::rules

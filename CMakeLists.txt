@@ -12,10 +12,13 @@ include(Targets)
 
 add_subdirectory(base)
 add_subdirectory(ops)
+add_subdirectory(artifact)
+add_subdirectory(kernels)
 
 if(QUENCH_BUILD_COMPILER)
   include(Python)
   include(Onnx)
+  add_subdirectory(simulator)
 endif()
 
 if(QUENCH_BUILD_TESTS)

@@ -1,0 +1,15 @@
+# Only FlatBuffers' headers are used, so the runtime links no library for it.
+find_path(QUENCH_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h)
+find_program(QUENCH_FLATC flatc)
+quench_require(QUENCH_FLATBUFFERS_INCLUDE FlatBuffers libflatbuffers-dev)
+quench_require(QUENCH_FLATC flatc flatbuffers-compiler)
+
+set(generated ${PROJECT_BINARY_DIR}/generated/artifact)
+add_custom_command(
+  OUTPUT ${generated}/schema_generated.h
+  COMMAND ${QUENCH_FLATC} --cpp --scoped-enums -o ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/schema.fbs
+  DEPENDS schema.fbs)
+
+quench_library(artifact LEAN PUBLIC quench_ops)
+target_sources(quench_artifact PRIVATE ${generated}/schema_generated.h)
+target_include_directories(quench_artifact SYSTEM PRIVATE ${QUENCH_FLATBUFFERS_INCLUDE})

@@ -1,0 +1,73 @@
+#include "artifact/container.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "artifact/program.h"
+
+namespace quench::artifact {
+namespace {
+
+constexpr size_t kChecksumEnd = offsetof(Header, formatVersion);
+
+/// Eight interleaved multiply-and-rotate hashes, so that it runs at the speed of memory without
+/// special instructions. Each step is a bijection, so a change to one word always shows. It detects
+/// damage, not tampering: safety rests on validation.
+uint64_t checksum(std::span<const std::byte> bytes) {
+  constexpr uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;  // 2^64 over the golden ratio.
+  const auto mix = [](uint64_t state, uint64_t word) {
+    return std::rotl((state ^ word) * kOddMultiplier, 29);
+  };
+  std::array<uint64_t, 8> lanes{};
+  const auto absorb = [&](const std::byte* block, size_t size) {
+    std::array<uint64_t, 8> words{};
+    std::memcpy(words.data(), block, size);
+    for (size_t lane = 0; lane < lanes.size(); ++lane) {
+      lanes[lane] = mix(lanes[lane], words[lane]);
+    }
+  };
+  uint64_t total = bytes.size();
+  for (; bytes.size() >= sizeof(lanes); bytes = bytes.subspan(sizeof(lanes))) {
+    absorb(bytes.data(), sizeof(lanes));
+  }
+  absorb(bytes.data(), bytes.size());
+  for (const uint64_t lane : lanes) {
+    total = mix(total, lane);
+  }
+  return total;
+}
+
+}  // namespace
+
+uint64_t weightsOffset(const Header& header) {
+  return roundUp(int64_t{sizeof(Header)} + header.metadataBytes, kAlignment);
+}
+
+Result<Sections> openContainer(std::span<const std::byte> file) {
+  QUENCH_REQUIRE(!file.empty(), "the file is empty");
+  QUENCH_REQUIRE(std::memcmp(file.data(), kMagic.data(), std::min(file.size(), kMagic.size())) == 0,
+                 "it is not a Quench artifact");
+  QUENCH_REQUIRE(file.size() >= sizeof(Header), "the artifact is truncated: it has only ",
+                 file.size(), " bytes");
+  Header header;
+  std::memcpy(&header, file.data(), sizeof(Header));
+  QUENCH_REQUIRE(header.formatVersion == kFormatVersion, "the artifact has format version ",
+                 header.formatVersion, ", but this Quench reads version ", kFormatVersion,
+                 header.formatVersion > kFormatVersion ? "; upgrade Quench" : "");
+  const uint64_t start = weightsOffset(header);
+  QUENCH_REQUIRE(start <= file.size() && header.weightBytes <= file.size() - start,
+                 "the artifact is truncated: it has ", file.size(), " of ",
+                 start + header.weightBytes, " bytes");
+  QUENCH_REQUIRE(header.weightBytes == file.size() - start, "the artifact has ",
+                 file.size() - start - header.weightBytes, " stray bytes at its end");
+  QUENCH_REQUIRE(header.checksum == checksum(file.subspan(kChecksumEnd)),
+                 "the artifact is damaged: its checksum does not match");
+  return Sections{file.subspan(sizeof(Header), header.metadataBytes), file.subspan(start)};
+}
+
+void sealContainer(std::span<std::byte> file) {
+  const uint64_t sum = checksum(file.subspan(kChecksumEnd));
+  std::memcpy(&file[offsetof(Header, checksum)], &sum, sizeof(sum));
+}
+
+}  // namespace quench::artifact

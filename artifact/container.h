@@ -1,0 +1,44 @@
+// The file around the metadata: a fixed header, the FlatBuffer, then the weight segment.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "base/result.h"
+
+namespace quench::artifact {
+
+static_assert(std::endian::native == std::endian::little, "artifacts are read in place");
+
+inline constexpr uint32_t kFormatVersion = 1;
+/// As in PNG, the bytes around the name expose a transfer that mangles text.
+inline constexpr std::array<uint8_t, 8> kMagic{0x89, 'Q', 'N', 'C', 'H', '\r', '\n', 0x1a};
+
+/// The metadata follows at once, and the weights start at the next multiple of 64 bytes.
+struct Header {
+  std::array<uint8_t, 8> magic = kMagic;
+  /// Of everything after this field.
+  uint64_t checksum = 0;
+  uint32_t formatVersion = kFormatVersion;
+  uint32_t metadataBytes = 0;
+  uint64_t weightBytes = 0;
+};
+
+struct Sections {
+  std::span<const std::byte> metadata;
+  std::span<const std::byte> weights;
+};
+
+/// Where the weight segment starts.
+uint64_t weightsOffset(const Header& header);
+
+/// Checks the header, the sizes and the checksum.
+Result<Sections> openContainer(std::span<const std::byte> file);
+
+/// Stores the checksum in a file that is otherwise complete.
+void sealContainer(std::span<std::byte> file);
+
+}  // namespace quench::artifact

@@ -1,0 +1,196 @@
+#include "artifact/reader.h"
+
+#include <cstring>
+
+#include "artifact/container.h"
+#include "artifact/schema_generated.h"
+
+namespace quench::artifact {
+namespace {
+
+std::string_view view(const flatbuffers::String* string) {
+  return string ? std::string_view(string->c_str(), string->size()) : std::string_view();
+}
+
+template <class T, size_t Capacity, class Stored>
+Status readList(const flatbuffers::Vector<Stored>* stored, InlineVector<T, Capacity>& list) {
+  QUENCH_REQUIRE(stored, "a list is missing");
+  QUENCH_REQUIRE(stored->size() <= Capacity, "a list of ", stored->size(),
+                 " entries is above the limit of ", Capacity);
+  list = {};
+  for (size_t index = 0; index < stored->size(); ++index) {
+    // The verifier checks the alignment of a vector's length, but not of its elements.
+    Stored element{};
+    std::memcpy(&element, stored->Data() + index * sizeof(Stored), sizeof(Stored));
+    list.push_back(element);
+  }
+  return {};
+}
+
+template <NamedEnum Enum>
+Status readEnum(const flatbuffers::String* stored, Enum& value) {
+  QUENCH_ASSIGN(value, parseEnum<Enum>(view(stored)));
+  return {};
+}
+
+template <class Field>
+Status readAttribute(const schema::Attribute& stored, Field& field) {
+  if constexpr (NamedEnum<Field>) {
+    return readEnum(stored.text(), field);
+  } else if constexpr (std::is_arithmetic_v<Field>) {
+    InlineVector<Field, 1> list;
+    QUENCH_TRY(readAttribute(stored, list));
+    QUENCH_REQUIRE(!list.empty(), "it has no value");
+    field = list[0];
+    return {};
+  } else if constexpr (std::is_same_v<typename Field::value_type, float>) {
+    return readList(stored.floats(), field);
+  } else {
+    return readList(stored.integers(), field);
+  }
+}
+
+Status readAttribute(const schema::Attribute&, std::optional<ops::Rescale>&) {
+  return fail("it is stored in the wrong place");
+}
+
+Status readRescale(const schema::Rescale& stored, ops::Op& op) {
+  std::optional<ops::Rescale>* slot = ops::rescaleSlot(op);
+  QUENCH_REQUIRE(slot, "it takes no rescale");
+  ops::Rescale& rescale = slot->emplace();
+  rescale.outputZeroPoint = stored.output_zero_point();
+  QUENCH_TRY(readList(stored.input_zero_points(), rescale.inputZeroPoints));
+  QUENCH_TRY(readList(stored.scales(), rescale.scales));
+  return readEnum(stored.output_type(), rescale.outputType);
+}
+
+Result<ops::Node> readNode(const schema::Op& stored) {
+  ops::Node node{std::string(view(stored.name()))};
+  QUENCH_ASSIGN(node.op, ops::opNamed(view(stored.kind())));
+  for (const schema::Attribute* attribute : *stored.attributes()) {
+    std::optional<Status> outcome;
+    const auto visitor = [&](std::string_view name, auto& field) {
+      if (name == view(attribute->name())) {
+        outcome = readAttribute(*attribute, field);
+      }
+    };
+    std::visit([&](auto& op) { op.fields(visitor); }, node.op);
+    QUENCH_REQUIRE(outcome, "unknown attribute '", view(attribute->name()), "'");
+    QUENCH_TRY(within(*outcome, "attribute '", view(attribute->name()), "'"));
+  }
+  if (stored.rescale()) {
+    QUENCH_TRY(readRescale(*stored.rescale(), node.op));
+  }
+  node.inputs.assign(stored.inputs()->begin(), stored.inputs()->end());
+  node.outputs.assign(stored.outputs()->begin(), stored.outputs()->end());
+  node.fixedOrder = stored.fixed_order();
+  return node;
+}
+
+Result<ops::Constant> readConstant(const schema::Constant& stored, ops::ElementType element,
+                                   std::span<const std::byte> weights) {
+  QUENCH_REQUIRE(
+      stored.offset() <= weights.size() && stored.size() <= weights.size() - stored.offset(),
+      "its data lies outside the file");
+  QUENCH_REQUIRE(stored.offset() % ops::byteWidth(element) == 0, "its data is not aligned");
+  return ops::Constant{weights.subspan(stored.offset(), stored.size()),
+                       {stored.groups(), stored.output_block(), stored.input_block()}};
+}
+
+Status readTensor(const schema::Tensor& stored, std::span<const std::byte> weights,
+                  Program& program) {
+  ops::Value& value = program.graph.values.emplace_back();
+  Placement& placement = program.memory.placements.emplace_back();
+  value.name = view(stored.name());
+  QUENCH_TRY(readEnum(stored.element(), value.type.element));
+  QUENCH_TRY(readList(stored.shape(), value.type.shape));
+  if (const schema::Quantization* quantization = stored.quantization()) {
+    value.quantization = {quantization->scale(), quantization->zero_point()};
+  }
+  QUENCH_REQUIRE(!stored.constant() != !stored.placement(), "it needs either data or a placement");
+  if (const schema::Placement* place = stored.placement()) {
+    placement = {place->buffer(), place->offset(), place->pitch()};
+    return {};
+  }
+  QUENCH_ASSIGN(value.constant, readConstant(*stored.constant(), value.type.element, weights));
+  return {};
+}
+
+std::vector<ops::Port> readPorts(
+    const flatbuffers::Vector<flatbuffers::Offset<schema::Port>>& stored) {
+  std::vector<ops::Port> ports;
+  for (const schema::Port* port : stored) {
+    ports.push_back({std::string(view(port->name())), port->tensor()});
+  }
+  return ports;
+}
+
+Status readFunction(const schema::Function& stored, std::span<const std::byte> weights,
+                    Program& program) {
+  program.graph.values.reserve(stored.tensors()->size());
+  for (const schema::Tensor* tensor : *stored.tensors()) {
+    QUENCH_TRY(
+        within(readTensor(*tensor, weights, program), "tensor '", view(tensor->name()), "'"));
+  }
+  program.graph.nodes.reserve(stored.ops()->size());
+  for (const schema::Op* op : *stored.ops()) {
+    QUENCH_ASSIGN(ops::Node node, within(readNode(*op), "op '", view(op->name()), "'"));
+    program.graph.nodes.push_back(std::move(node));
+  }
+  program.graph.inputs = readPorts(*stored.inputs());
+  program.graph.outputs = readPorts(*stored.outputs());
+  for (const schema::Buffer* buffer : *stored.buffers()) {
+    QUENCH_ASSIGN(const Home home, parseEnum<Home>(view(buffer->home())));
+    program.memory.buffers.push_back({home, buffer->location(), buffer->size()});
+  }
+  for (const schema::Group* group : *stored.groups()) {
+    program.groups.push_back({group->first(), group->count()});
+  }
+  return {};
+}
+
+Status readImageOptions(const schema::ImageOptions& stored, ops::ImageOptions& image) {
+  QUENCH_TRY(readList(stored.mean(), image.mean));
+  QUENCH_TRY(readList(stored.deviation(), image.deviation));
+  QUENCH_REQUIRE(!image.mean.empty() && !image.deviation.empty(), "a list is empty");
+  QUENCH_TRY(readEnum(stored.color(), image.color));
+  return readEnum(stored.fit(), image.fit);
+}
+
+Result<Program> readProgram(const schema::Artifact& stored, std::span<const std::byte> weights) {
+  Program program;
+  QUENCH_TRY(readFunction(*stored.main(), weights, program));
+  QUENCH_TRY(within(readImageOptions(*stored.image(), program.image), "image options"));
+  program.memory.arenaBytes = stored.arena_bytes();
+  for (const schema::CalibratedRange* range : *stored.calibrated_ranges()) {
+    program.calibratedRanges.push_back(
+        {std::string(view(range->input())), range->low(), range->high()});
+  }
+  const schema::Provenance& provenance = *stored.provenance();
+  program.provenance = {std::string(view(provenance.compiler())),
+                        std::string(view(provenance.source_sha256())),
+                        std::string(view(provenance.options()))};
+  QUENCH_TRY(validate(program));
+  return program;
+}
+
+}  // namespace
+
+Result<Program> read(std::span<const std::byte> file) {
+  QUENCH_REQUIRE(reinterpret_cast<uintptr_t>(file.data()) % alignof(uint64_t) == 0,
+                 "the artifact's bytes must be aligned to ", alignof(uint64_t), " bytes");
+  QUENCH_ASSIGN(const Sections sections, openContainer(file));
+  // The verifier asserts on a buffer beyond its own limit.
+  QUENCH_REQUIRE(sections.metadata.size() < FLATBUFFERS_MAX_BUFFER_SIZE,
+                 "the artifact's metadata is too large");
+  const auto* metadata = reinterpret_cast<const uint8_t*>(sections.metadata.data());
+  flatbuffers::Verifier verifier(metadata, sections.metadata.size());
+  QUENCH_REQUIRE(schema::VerifyArtifactBuffer(verifier), "the artifact's metadata is malformed");
+  const schema::Artifact& stored = *schema::GetArtifact(metadata);
+  QUENCH_REQUIRE(stored.required_features()->size() == 0, "the artifact needs the feature '",
+                 view(stored.required_features()->Get(0)),
+                 "', which this Quench lacks; upgrade Quench");
+  return within(readProgram(stored, sections.weights), "the artifact is invalid");
+}
+
+}  // namespace quench::artifact

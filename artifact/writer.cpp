@@ -1,0 +1,184 @@
+#include "artifact/writer.h"
+
+#include <cstring>
+#include <map>
+
+#include "artifact/container.h"
+#include "artifact/schema_generated.h"
+
+namespace quench::artifact {
+namespace {
+
+template <class T>
+using Offset = flatbuffers::Offset<T>;
+
+int64_t stored(const ops::Dim& dim) { return dim.value(); }
+int64_t stored(int64_t value) { return value; }
+float stored(float value) { return value; }
+
+// A call builds at most one child among its arguments. The order in which function
+// arguments are evaluated varies between compilers, and would change the bytes.
+class Writer {
+ public:
+  std::string file(const Program& program) {
+    builder_.Finish(artifact(program));
+    Header header;
+    header.metadataBytes = builder_.GetSize();
+    header.weightBytes = weightBytes_;
+    const uint64_t start = weightsOffset(header);
+    std::string bytes(start + weightBytes_, '\0');
+    std::memcpy(bytes.data(), &header, sizeof(header));
+    std::memcpy(bytes.data() + sizeof(header), builder_.GetBufferPointer(), builder_.GetSize());
+    for (const auto& [data, offset] : weightOffsets_) {
+      std::copy_n(reinterpret_cast<const char*>(data.first), data.second, &bytes[start + offset]);
+    }
+    sealContainer(std::as_writable_bytes(std::span(bytes)));
+    return bytes;
+  }
+
+ private:
+  Offset<flatbuffers::String> string(std::string_view text) {
+    return builder_.CreateSharedString(text.data(), text.size());
+  }
+
+  template <class List, class Convert>
+  auto vector(const List& list, Convert convert) {
+    std::vector<std::decay_t<decltype(convert(*list.begin()))>> elements;
+    elements.reserve(list.size());
+    for (const auto& element : list) {
+      elements.push_back(convert(element));
+    }
+    return builder_.CreateVector(elements);
+  }
+
+  template <class List>
+  auto numbers(const List& list) {
+    return vector(list, [](const auto& element) { return stored(element); });
+  }
+
+  template <class Field>
+  Offset<schema::Attribute> attribute(std::string_view name, const Field& field) {
+    if constexpr (std::is_arithmetic_v<Field>) {
+      using Number = std::conditional_t<std::is_integral_v<Field>, int64_t, float>;
+      return attribute(name, InlineVector<Number, 1>{field});
+    } else {
+      const auto key = string(name);
+      if constexpr (NamedEnum<Field>) {
+        return schema::CreateAttribute(builder_, key, 0, 0, string(toString(field)));
+      } else if constexpr (std::is_same_v<typename Field::value_type, float>) {
+        return schema::CreateAttribute(builder_, key, 0, numbers(field));
+      } else {
+        return schema::CreateAttribute(builder_, key, numbers(field));
+      }
+    }
+  }
+
+  Offset<schema::Rescale> rescale(const ops::Rescale& rescale) {
+    const auto zeroPoints = vector(rescale.inputZeroPoints, std::identity());
+    const auto scales = numbers(rescale.scales);
+    return schema::CreateRescale(builder_, zeroPoints, scales, string(toString(rescale.outputType)),
+                                 rescale.outputZeroPoint);
+  }
+
+  Offset<schema::Op> op(ops::Node node) {
+    std::vector<Offset<schema::Attribute>> attributes;
+    Offset<schema::Rescale> scaling;
+    const auto visitor = [&]<class Field>(std::string_view name, const Field& field) {
+      if constexpr (!std::is_same_v<Field, std::optional<ops::Rescale>>) {
+        attributes.push_back(attribute(name, field));
+      } else if (field) {
+        scaling = rescale(*field);
+      }
+    };
+    std::visit([&](auto& kind) { kind.fields(visitor); }, node.op);
+    const auto name = string(node.name);
+    const auto kind = string(ops::nameOf(node.op));
+    const auto inputs = builder_.CreateVector(node.inputs);
+    const auto outputs = builder_.CreateVector(node.outputs);
+    return schema::CreateOp(builder_, name, kind, inputs, outputs,
+                            builder_.CreateVector(attributes), scaling, node.fixedOrder);
+  }
+
+  Offset<schema::Constant> constant(const ops::Constant& constant) {
+    const auto [entry, added] =
+        weightOffsets_.try_emplace({constant.bytes.data(), constant.bytes.size()}, weightBytes_);
+    if (added) {
+      weightBytes_ += roundUp(std::ssize(constant.bytes), kAlignment);
+    }
+    const ops::WeightLayout& layout = constant.layout;
+    return schema::CreateConstant(builder_, entry->second, constant.bytes.size(), layout.groups,
+                                  layout.outputBlock, layout.inputBlock);
+  }
+
+  Offset<schema::Tensor> tensor(const ops::Value& value, const Placement& placement) {
+    const auto name = string(value.name);
+    const auto element = string(toString(value.type.element));
+    const auto shape = numbers(value.type.shape);
+    const auto data = value.constant ? constant(*value.constant) : 0;
+    const schema::Placement place(placement.offset, placement.pitch, placement.buffer);
+    const auto [scale, zeroPoint] = value.quantization.value_or(ops::Quantization{});
+    const schema::Quantization quantization(scale, zeroPoint);
+    return schema::CreateTensor(builder_, name, element, shape, data,
+                                value.constant ? nullptr : &place,
+                                value.quantization ? &quantization : nullptr);
+  }
+
+  Offset<schema::Function> function(const Program& program) {
+    const ops::Graph& graph = program.graph;
+    const auto port = [&](const ops::Port& port) {
+      return schema::CreatePort(builder_, string(port.name), port.value);
+    };
+    const auto tensors = vector(graph.values, [&](const ops::Value& value) {
+      return tensor(value, program.memory.placements[&value - graph.values.data()]);
+    });
+    const auto nodes = vector(graph.nodes, [&](const ops::Node& node) { return op(node); });
+    const auto inputs = vector(graph.inputs, port);
+    const auto outputs = vector(graph.outputs, port);
+    const auto buffers = vector(program.memory.buffers, [&](const Buffer& buffer) {
+      return schema::CreateBuffer(builder_, string(toString(buffer.home)), buffer.location,
+                                  buffer.size);
+    });
+    std::vector<schema::Group> groups;
+    groups.reserve(program.groups.size());
+    for (const FusedGroup& group : program.groups) {
+      groups.emplace_back(group.first, group.count);
+    }
+    return schema::CreateFunction(builder_, tensors, nodes, inputs, outputs, buffers,
+                                  builder_.CreateVectorOfStructs(groups));
+  }
+
+  Offset<schema::ImageOptions> image(const ops::ImageOptions& image) {
+    const auto mean = numbers(image.mean);
+    const auto deviation = numbers(image.deviation);
+    const auto color = string(toString(image.color));
+    return schema::CreateImageOptions(builder_, mean, deviation, color,
+                                      string(toString(image.fit)));
+  }
+
+  Offset<schema::Provenance> provenance(const Provenance& provenance) {
+    const auto compiler = string(provenance.compiler);
+    const auto source = string(provenance.sourceSha256);
+    return schema::CreateProvenance(builder_, compiler, source, string(provenance.options));
+  }
+
+  Offset<schema::Artifact> artifact(const Program& program) {
+    const auto features = builder_.CreateVectorOfStrings(std::vector<std::string>());
+    const auto main = function(program);
+    const auto imageOptions = image(program.image);
+    const auto ranges = vector(program.calibratedRanges, [&](const CalibratedRange& range) {
+      return schema::CreateCalibratedRange(builder_, string(range.input), range.low, range.high);
+    });
+    return schema::CreateArtifact(builder_, features, main, program.memory.arenaBytes, imageOptions,
+                                  ranges, provenance(program.provenance));
+  }
+
+  flatbuffers::FlatBufferBuilder builder_;
+  std::map<std::pair<const std::byte*, size_t>, uint64_t> weightOffsets_;
+  uint64_t weightBytes_ = 0;
+};
+
+}  // namespace
+
+std::string write(const Program& program) { return Writer().file(program); }
+
+}  // namespace quench::artifact

@@ -1,0 +1,27 @@
+#include "kernels/packing.h"
+
+namespace quench::kernels {
+namespace {
+
+// One 512-bit vector of sums, two of 256 bits or four of 128.
+constexpr int64_t kOutputBlock = 16;
+// The dot-product instructions of x86 and Arm both take four bytes to a sum.
+constexpr int64_t kInt8InputBlock = 4;
+
+}  // namespace
+
+ops::WeightLayout preferredLayout(const ops::Op& op, const ops::TensorType& weights) {
+  int64_t groups = 1;
+  if (const auto* conv = std::get_if<ops::Conv>(&op)) {
+    groups = conv->groups;
+  } else if (const auto* transposed = std::get_if<ops::ConvTranspose>(&op)) {
+    groups = transposed->groups;
+  }
+  const bool depthwise = groups > 1 && weights.shape[0] == groups && weights.shape.back() == 1;
+  if (depthwise) {
+    return {1, kOutputBlock, 1};
+  }
+  return {groups, kOutputBlock, weights.element == ops::ElementType::i8 ? kInt8InputBlock : 1};
+}
+
+}  // namespace quench::kernels

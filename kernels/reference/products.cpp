@@ -1,0 +1,150 @@
+#include "kernels/reference/ops.h"
+
+namespace quench::kernels::reference {
+namespace {
+
+/// The arithmetic of an op with f32 weights.
+struct FloatProducts {
+  std::span<const float> input;
+  std::span<const float> weights;
+  std::span<const float> bias;
+  std::span<float> result;
+
+  float add(float sum, int64_t inputAt, int64_t weightAt, int64_t count) const {
+    for (int64_t channel = 0; channel < count; ++channel) {
+      sum = multiplyAdd(input[inputAt + channel], weights[weightAt + channel], sum);
+    }
+    return sum;
+  }
+  void finish(float sum, int64_t, int64_t index) const { result[index] = sum; }
+};
+
+/// The arithmetic of an op with i8 weights.
+struct IntegerProducts {
+  std::span<const int8_t> input;
+  std::span<const int8_t> weights;
+  std::span<const int32_t> bias;
+  std::span<const float> scales;
+  const ops::Rescale& rescale;
+  Output output;
+
+  int32_t add(int32_t sum, int64_t inputAt, int64_t weightAt, int64_t count) const {
+    const int32_t zeroPoint = rescale.inputZeroPoints[0];
+    auto wrapping = static_cast<uint32_t>(sum);
+    for (int64_t channel = 0; channel < count; ++channel) {
+      const auto centred = static_cast<int16_t>(input[inputAt + channel] - zeroPoint);
+      wrapping += static_cast<uint32_t>(centred * weights[weightAt + channel]);
+    }
+    return static_cast<int32_t>(wrapping);
+  }
+  void finish(int32_t sum, int64_t channel, int64_t index) const {
+    store(rescale, static_cast<float>(sum) * scales[channel], output, index);
+  }
+};
+
+template <class Body>
+void withProducts(const std::optional<ops::Rescale>& rescale, Inputs inputs, Output output,
+                  Body body) {
+  if (rescale) {
+    body(IntegerProducts{inputs[0].as<int8_t>(), inputs[1].as<int8_t>(), inputs[2].as<int32_t>(),
+                         inputs[3].as<float>(), *rescale, output});
+  } else {
+    body(FloatProducts{inputs[0].as<float>(), inputs[1].as<float>(), inputs[2].as<float>(),
+                       output.as<float>()});
+  }
+}
+
+/// Convolution and its transpose differ only in `source`, which says where a tap reads.
+template <class Convolution, class Source>
+void convolve(const Convolution& op, Inputs inputs, Output output, Source source) {
+  const ops::Extents& weights = inputs[1].shape;
+  const ops::WindowGeometry axes =
+      ops::resolveWindow(op.window, ops::spatialAxes(weights), inputs[0].shape, output.shape);
+  const int64_t taps = ops::elementCount(ops::spatialAxes(weights));
+  const int64_t outputs = weights[0];
+  const int64_t groupInputs = weights.back();
+
+  withProducts(op.rescale, inputs, output, [&](const auto& products) {
+    forEachPixel(output.shape[0], axes, [&](int64_t index, const Pixel& pixel) {
+      for (int64_t channel = 0; channel < outputs; ++channel) {
+        const int64_t group = channel / (outputs / op.groups);
+        auto sum = products.bias[channel];
+        forEachTap(axes, pixel, source, [&](int64_t tap, int64_t inputPixel) {
+          sum = products.add(sum, (inputPixel * op.groups + group) * groupInputs,
+                             (channel * taps + tap) * groupInputs, groupInputs);
+        });
+        products.finish(sum, channel, index * outputs + channel);
+      }
+    });
+  });
+}
+
+}  // namespace
+
+void compute(const ops::Conv& op, Inputs inputs, Output output) {
+  convolve(op, inputs, output, kSliding);
+}
+
+void compute(const ops::ConvTranspose& op, Inputs inputs, Output output) {
+  convolve(op, inputs, output, [](const ops::WindowAxis& axis, int64_t position, int64_t tap) {
+    const int64_t spread = position + axis.padBefore - tap * axis.dilation;
+    return spread % axis.stride == 0 ? spread / axis.stride : -1;
+  });
+}
+
+void compute(const ops::Linear& op, Inputs inputs, Output output) {
+  const int64_t outputs = inputs[1].shape[0];
+  const int64_t depth = inputs[1].shape[1];
+  const int64_t rows = output.size() / outputs;
+  withProducts(op.rescale, inputs, output, [&](const auto& products) {
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t channel = 0; channel < outputs; ++channel) {
+        const auto sum = products.add(products.bias[channel], row * depth, channel * depth, depth);
+        products.finish(sum, channel, row * outputs + channel);
+      }
+    }
+  });
+}
+
+void compute(const ops::MatMul& op, Inputs inputs, Output output) {
+  const size_t rank = output.rank();
+  const int64_t depth = inputs[0].shape.back();
+  const int64_t columns = output.shape.back();
+  // These lead from a result to the start of its row on the left and of its column on the right.
+  std::array strides{broadcastStrides(inputs[0].shape), broadcastStrides(inputs[1].shape)};
+  strides[0][rank - 1] = 0;
+  strides[1][rank - 2] = 0;
+
+  if (op.rescale) {
+    const auto left = inputs[0].as<int8_t>();
+    const auto right = inputs[1].as<int8_t>();
+    const auto& zeroPoints = op.rescale->inputZeroPoints;
+    walk(output.shape, strides, [&](int64_t index, auto at) {
+      int32_t sum = 0;
+      for (int64_t k = 0; k < depth; ++k) {
+        sum = wrappingAdd(
+            sum, (left[at[0] + k] - zeroPoints[0]) * (right[at[1] + k * columns] - zeroPoints[1]));
+      }
+      store(*op.rescale, static_cast<float>(sum) * op.rescale->scales[0], output, index);
+    });
+    return;
+  }
+  withNumericType(output.element, [&]<class T> {
+    const auto left = inputs[0].as<T>();
+    const auto right = inputs[1].as<T>();
+    const auto result = output.as<T>();
+    walk(output.shape, strides, [&](int64_t index, auto at) {
+      T sum = 0;
+      for (int64_t k = 0; k < depth; ++k) {
+        if constexpr (std::is_floating_point_v<T>) {
+          sum = multiplyAdd(left[at[0] + k], right[at[1] + k * columns], sum);
+        } else {
+          sum = wrappingAdd(sum, wrappingMultiply(left[at[0] + k], right[at[1] + k * columns]));
+        }
+      }
+      result[index] = sum;
+    });
+  });
+}
+
+}  // namespace quench::kernels::reference

@@ -1,0 +1,137 @@
+#include "kernels/reference/ops.h"
+
+namespace quench::kernels::reference {
+namespace {
+
+using ops::ReduceKind;
+
+template <class T>
+T identityOf(ReduceKind kind) {
+  if (kind == ReduceKind::min || kind == ReduceKind::max) {
+    return kind == ReduceKind::min ? kGreatest<T> : kLeast<T>;
+  }
+  return kind == ReduceKind::product ? 1 : 0;
+}
+
+/// A minimum or maximum passes over NaN.
+template <class T>
+T combine(ReduceKind kind, T total, T x) {
+  switch (kind) {
+    case ReduceKind::min:
+      return x < total ? x : total;
+    case ReduceKind::max:
+      return x > total ? x : total;
+    case ReduceKind::product:
+      return wrappingMultiply(total, x);
+    default:
+      return wrappingAdd(total, x);
+  }
+}
+
+/// Computes a pooling or a reduction. `forEachResult(reduce)` calls
+/// `reduce(result index, divisor, forEachOperand)` for each result, and `forEachOperand(visit)`
+/// calls `visit` with the index of each input element that goes into it.
+template <class ForEachResult>
+void reduceAll(ReduceKind kind, const std::optional<ops::Rescale>& rescale,
+               const ops::TensorView& inputView, Output output, ForEachResult forEachResult) {
+  if (rescale) {
+    const auto input = inputView.as<int8_t>();
+    forEachResult([&](int64_t index, int64_t divisor, auto forEachOperand) {
+      int32_t sum = 0;
+      forEachOperand(
+          [&](int64_t at) { sum = wrappingAdd(sum, input[at] - rescale->inputZeroPoints[0]); });
+      const float scale =
+          rescale->scales[0] / static_cast<float>(kind == ReduceKind::mean ? divisor : 1);
+      store(*rescale, static_cast<float>(sum) * scale, output, index);
+    });
+    return;
+  }
+  withNumericType(output.element, [&]<class T> {
+    const auto input = inputView.as<T>();
+    const auto result = output.as<T>();
+    forEachResult([&](int64_t index, int64_t divisor, auto forEachOperand) {
+      T total = identityOf<T>(kind);
+      forEachOperand([&](int64_t at) { total = combine(kind, total, input[at]); });
+      using Divisor = std::conditional_t<std::is_integral_v<T>, int64_t, T>;
+      result[index] =
+          kind == ReduceKind::mean ? static_cast<T>(total / static_cast<Divisor>(divisor)) : total;
+    });
+  });
+}
+
+/// The number of taps that count towards the average of one window, and at least one.
+int64_t divisorOf(const ops::Pool& op, const ops::WindowGeometry& axes, const Pixel& pixel) {
+  int64_t product = 1;
+  for (size_t index = 0; index < axes.size(); ++index) {
+    const ops::WindowAxis& axis = axes[index];
+    const ops::Interval counted =
+        op.countPadding ? ops::Interval{-axis.padBefore, axis.input + axis.padAfter - 1}
+                        : ops::Interval{0, axis.input - 1};
+    int64_t count = 0;
+    for (int64_t tap = 0; tap < axis.size; ++tap) {
+      count += counted.contains(axis.source(pixel.position[index], tap)) ? 1 : 0;
+    }
+    product *= count;
+  }
+  return std::max<int64_t>(product, 1);
+}
+
+}  // namespace
+
+void compute(const ops::Pool& op, Inputs inputs, Output output) {
+  const ops::WindowGeometry axes =
+      ops::resolveWindow(op.window, op.size, inputs[0].shape, output.shape);
+  const int64_t channels = output.shape.back();
+  const ReduceKind kind = op.kind == ops::PoolKind::max ? ReduceKind::max : ReduceKind::mean;
+  reduceAll(kind, op.rescale, inputs[0], output, [&](auto reduce) {
+    forEachPixel(output.shape[0], axes, [&](int64_t index, const Pixel& pixel) {
+      const int64_t divisor = divisorOf(op, axes, pixel);
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        reduce(index * channels + channel, divisor, [&](auto visit) {
+          forEachTap(axes, pixel, kSliding,
+                     [&](int64_t, int64_t inputPixel) { visit(inputPixel * channels + channel); });
+        });
+      }
+    });
+  });
+}
+
+void compute(const ops::Reduce& op, Inputs inputs, Output output) {
+  const std::array strides{ops::stridesOf(inputs[0].shape)};
+  ops::Extents reduced(output.rank(), 1);
+  for (const int64_t axis : op.axes) {
+    reduced[axis] = inputs[0].shape[axis];
+  }
+  const int64_t divisor = std::max<int64_t>(ops::elementCount(reduced), 1);
+  reduceAll(op.kind, op.rescale, inputs[0], output, [&](auto reduce) {
+    walk(output.shape, strides, [&](int64_t index, auto first) {
+      reduce(index, divisor, [&](auto visit) {
+        walk(reduced, strides, [&](int64_t, auto at) { visit(first[0] + at[0]); });
+      });
+    });
+  });
+}
+
+void compute(const ops::Softmax& op, Inputs inputs, Output output) {
+  const auto input = inputs[0].as<float>();
+  const auto result = output.as<float>();
+  const auto [outer, length, inner] = AroundAxis(output.shape, op.axis);
+  for (int64_t line = 0; line < outer * inner; ++line) {
+    const int64_t first = line / inner * length * inner + line % inner;
+    const int64_t end = first + length * inner;
+    float highest = kLeast<float>;
+    for (int64_t at = first; at < end; at += inner) {
+      highest = greater(input[at], highest);
+    }
+    float sum = 0;
+    for (int64_t at = first; at < end; at += inner) {
+      result[at] = exponential(input[at] - highest);
+      sum += result[at];
+    }
+    for (int64_t at = first; at < end; at += inner) {
+      result[at] /= sum;
+    }
+  }
+}
+
+}  // namespace quench::kernels::reference

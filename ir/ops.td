@@ -1,0 +1,198 @@
+// The ops of the nn dialect. An attribute that is left out has its default from ops/op.h.
+include "ir/dialect.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def NN_Tensor : RankedTensorOf<[F32, F16, F64, I1, I8, UI8, I16, UI16, I32, UI32, I64, UI64]>;
+
+def NN_ConstantOp : Op<NN_Dialect, "constant", [ConstantLike, Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "A tensor known at compile time. Large ones live in resource blobs";
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs NN_Tensor:$result);
+  let assemblyFormat = "attr-dict $value";
+  let hasFolder = 1;
+  let hasVerifier = 1;
+}
+
+/// `spec` names the op's struct in ops/op.h.
+class NN_Op<string mnemonic, string spec, list<Trait> traits = []>
+    : Op<NN_Dialect, mnemonic, traits # [Pure, NN_CoreOp]> {
+  /// Members for an op to add.
+  code members = "";
+  let results = (outs NN_Tensor:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let extraClassDeclaration = "using Spec = ::quench::ops::" # spec # [{;
+    Spec spec() { return std::get<Spec>(::quench::nn::specOf(*this)); }
+  }] # members;
+}
+
+// The parts that ops share.
+defvar kindFormat = "$kind operands attr-dict `:` functional-type(operands, results)";
+defvar firstIsData = [{
+  ::mlir::OperandRange getDataOperands() { return (*this)->getOperands().take_front(); }
+}];
+class Form<string form> {
+  code text = "IntegerForm getIntegerForm() { return IntegerForm::" # form # "; }\n";
+}
+defvar permutesAttributes = DeclareOpInterfaceMethods<NN_LayoutAgnostic, ["beforeTranspose"]>;
+defvar formVaries = DeclareOpInterfaceMethods<NN_Quantizable>;
+defvar rescale = (ins OptionalAttr<NN_RescaleAttr>:$rescale);
+defvar axis = (ins OptionalAttr<I64Attr>:$axis);
+defvar window = (ins DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
+                     DenseI64ArrayAttr:$pads_before, DenseI64ArrayAttr:$pads_after,
+                     OptionalAttr<StrAttr>:$padding);
+
+//===-- Elementwise ---------------------------------------------------------------------------===//
+
+def NN_UnaryOp : NN_Op<"unary", "Unary", [NN_LayoutAgnostic, NN_Quantizable]> {
+  let summary = "A function of each element";
+  let arguments = (ins NN_Tensor:$input, StrAttr:$kind, OptionalAttr<F32Attr>:$alpha,
+                       OptionalAttr<F32Attr>:$beta);
+  let assemblyFormat = kindFormat;
+  let members = Form<"table">.text;
+  let hasCanonicalizeMethod = 1;
+}
+
+def NN_BinaryOp : NN_Op<"binary", "Binary", [NN_LayoutAgnostic, formVaries]> {
+  let summary = "A function of each pair of elements, with broadcasting";
+  let arguments = !con((ins NN_Tensor:$left, NN_Tensor:$right, StrAttr:$kind), rescale);
+  let assemblyFormat = kindFormat;
+  let hasCanonicalizeMethod = 1;
+}
+
+def NN_CastOp : NN_Op<"cast", "Cast", [NN_LayoutAgnostic]> {
+  let summary = "Converts the element type";
+  let arguments = (ins NN_Tensor:$input, OptionalAttr<StrAttr>:$to);
+  let hasCanonicalizeMethod = 1;
+}
+
+def NN_LookupOp : NN_Op<"lookup", "Lookup", [NN_LayoutAgnostic]> {
+  let summary = "Replaces each i8 by its entry in a table";
+  let arguments = (ins NN_Tensor:$input, NN_Tensor:$table);
+  let members = firstIsData;
+}
+
+class NN_ScalingOp<string mnemonic, string spec> : NN_Op<mnemonic, spec, [permutesAttributes]> {
+  let arguments = !con((ins NN_Tensor:$input, NN_Tensor:$scale, NN_Tensor:$zero_point), axis);
+  let members = firstIsData;
+}
+
+def NN_QuantizeOp : NN_ScalingOp<"quantize", "Quantize"> {
+  let summary = "Rounds floats to integers with a scale and a zero point";
+  let hasCanonicalizeMethod = 1;
+}
+
+def NN_DequantizeOp : NN_ScalingOp<"dequantize", "Dequantize"> {
+  let summary = "The floats that quantized integers stand for";
+}
+
+//===-- Products ------------------------------------------------------------------------------===//
+
+class NN_WeightedOp<string mnemonic, string spec, dag attributes>
+    : NN_Op<mnemonic, spec, [NN_Quantizable]> {
+  let arguments = !con(
+      (ins NN_Tensor:$input, NN_Tensor:$weights, NN_Tensor:$bias, Optional<NN_Tensor>:$scale),
+      attributes, rescale);
+  let members = firstIsData # Form<"weighted">.text;
+}
+
+defvar convolution = !con(window, (ins OptionalAttr<I64Attr>:$groups));
+
+def NN_ConvOp : NN_WeightedOp<"conv", "Conv", convolution> {
+  let summary = "Channels-last convolution, grouped and depthwise included";
+}
+
+def NN_ConvTransposeOp : NN_WeightedOp<"conv_transpose", "ConvTranspose", convolution> {
+  let summary = "Channels-last transposed convolution";
+}
+
+def NN_LinearOp : NN_WeightedOp<"linear", "Linear", (ins)> {
+  let summary = "A product with weights along the last axis, plus a bias";
+}
+
+def NN_MatMulOp : NN_Op<"matmul", "MatMul", [NN_Quantizable]> {
+  let summary = "A batched product of two matrices";
+  let arguments = !con((ins NN_Tensor:$left, NN_Tensor:$right), rescale);
+  let members = Form<"rescaled">.text;
+  let hasCanonicalizeMethod = 1;
+}
+
+//===-- Reductions and resampling -------------------------------------------------------------===//
+
+def NN_PoolOp : NN_Op<"pool", "Pool", [formVaries]> {
+  let summary = "The maximum or average of each window, channels-last";
+  let arguments = !con((ins NN_Tensor:$input, StrAttr:$kind, DenseI64ArrayAttr:$size,
+                            OptionalAttr<BoolAttr>:$ceil_mode, OptionalAttr<BoolAttr>:$count_padding),
+                       window, rescale);
+  let assemblyFormat = kindFormat;
+  let hasCanonicalizeMethod = 1;
+}
+
+def NN_ReduceOp : NN_Op<"reduce", "Reduce", [permutesAttributes, formVaries]> {
+  let summary = "Reduces some axes to size one";
+  let arguments = !con((ins NN_Tensor:$input, StrAttr:$kind, DenseI64ArrayAttr:$axes), rescale);
+  let assemblyFormat = kindFormat;
+  let hasCanonicalizeMethod = 1;
+}
+
+def NN_SoftmaxOp : NN_Op<"softmax", "Softmax", [permutesAttributes]> {
+  let summary = "Normalized exponentials along one axis";
+  let arguments = !con((ins NN_Tensor:$input), axis);
+}
+
+def NN_ResizeOp : NN_Op<"resize", "Resize", [permutesAttributes, formVaries]> {
+  let summary = "Resamples to another shape";
+  let arguments = !con(
+      (ins NN_Tensor:$input, OptionalAttr<StrAttr>:$interpolation, NN_ShapeAttr:$shape,
+           DenseF32ArrayAttr:$scales, OptionalAttr<StrAttr>:$coordinates,
+           OptionalAttr<StrAttr>:$rounding, OptionalAttr<F32Attr>:$cubic_coefficient,
+           OptionalAttr<BoolAttr>:$exclude_outside, OptionalAttr<BoolAttr>:$antialias),
+      rescale);
+  let hasCanonicalizeMethod = 1;
+}
+
+//===-- Data movement -------------------------------------------------------------------------===//
+
+class NN_MovementOp<string mnemonic, string spec, list<Trait> traits = []>
+    : NN_Op<mnemonic, spec, traits # [NN_Quantizable]> {
+  let members = firstIsData # Form<"unchanged">.text;
+  let hasCanonicalizeMethod = 1;
+}
+
+def NN_ReshapeOp : NN_MovementOp<"reshape", "Reshape"> {
+  let summary = "The same elements in the same order, with another shape";
+  let arguments = (ins NN_Tensor:$input, NN_ShapeAttr:$shape);
+}
+
+def NN_TransposeOp : NN_MovementOp<"transpose", "Transpose"> {
+  let summary = "Reorders the axes";
+  let arguments = (ins NN_Tensor:$input, DenseI64ArrayAttr:$permutation);
+}
+
+def NN_SliceOp : NN_MovementOp<"slice", "Slice", [permutesAttributes]> {
+  let summary = "Evenly spaced elements along each axis";
+  let arguments = (ins NN_Tensor:$input, NN_ShapeAttr:$starts, DenseI64ArrayAttr:$steps,
+                       NN_ShapeAttr:$shape);
+}
+
+def NN_ConcatOp : NN_MovementOp<"concat", "Concat", [permutesAttributes]> {
+  let summary = "Joins tensors along one axis";
+  let arguments = !con((ins Variadic<NN_Tensor>:$inputs), axis);
+  let members = Form<"unchanged">.text;
+}
+
+def NN_PadOp : NN_MovementOp<"pad", "Pad", [permutesAttributes]> {
+  let summary = "Extends each axis at both ends";
+  let arguments = (ins NN_Tensor:$input, NN_Tensor:$fill, NN_ShapeAttr:$before, NN_ShapeAttr:$after,
+                       OptionalAttr<StrAttr>:$mode);
+}
+
+def NN_BroadcastOp : NN_MovementOp<"broadcast", "Broadcast", [permutesAttributes]> {
+  let summary = "Repeats the axes of size one";
+  let arguments = (ins NN_Tensor:$input, NN_ShapeAttr:$shape);
+}
+
+def NN_GatherOp : NN_MovementOp<"gather", "Gather"> {
+  let summary = "Picks entries along one axis by index";
+  let arguments = !con((ins NN_Tensor:$input, NN_Tensor:$indices), axis);
+  let hasCanonicalizeMethod = 0;
+}

@@ -1,0 +1,30 @@
+// ONNX's node and tensor names, which ride on locations so that they survive every pass.
+//
+// `loc("conv1")` names a node. `loc(fused<"out">["conv1", "bn1"])` says that the op does the work
+// of two nodes, and that its result is the ONNX tensor `out`, perhaps with its axes reordered. A
+// rewrite must drop the tensor name from an op whose result is anything else.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "ir/dialect.h"
+
+namespace quench::nn {
+
+mlir::Location nodeLocation(mlir::MLIRContext* context, std::string_view node);
+
+/// The same nodes, with another tensor name or, if that is empty, with none.
+mlir::Location withTensorName(mlir::Location location, std::string_view tensor);
+inline mlir::Location withoutTensorName(mlir::Location location) {
+  return withTensorName(location, "");
+}
+
+/// For an op that replaces a chain of ops: the nodes of them all, and the last one's tensor.
+mlir::Location mergeLocations(llvm::ArrayRef<mlir::Location> chain);
+
+/// The first node, or nothing if the location names none.
+std::string nodeNameOf(mlir::Location location);
+std::string tensorNameOf(mlir::Location location);
+
+}  // namespace quench::nn

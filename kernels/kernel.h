@@ -1,0 +1,88 @@
+// What the runtime sees of a kernel. The work is split by how often it is done:
+//
+//   once for a model      a Kernel is prepared: it chooses an algorithm and packs its weights;
+//   once for a session    the kernel creates a Task, which owns every table that it will need;
+//   once for each shape   the task is bound to extents and a thread count, without allocating;
+//   once for each run     each part of the task runs on the addresses of that run.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "ops/graph.h"
+
+namespace quench::kernels {
+
+/// Scratch memory starts on a cache line.
+inline constexpr int64_t kCacheLine = 64;
+
+/// A tensor as a matrix, with its last axis as the columns.
+struct Operand {
+  ops::ElementType element = ops::ElementType::f32;
+  ops::Extents shape;
+  /// In elements from one row to the next.
+  int64_t pitch = 0;
+
+  int64_t size() const { return ops::elementCount(shape); }
+  int64_t columns() const { return shape.empty() ? 1 : shape.back(); }
+  int64_t rows() const { return columns() == 0 ? 0 : size() / columns(); }
+  int64_t elementBytes() const { return ops::byteWidth(element); }
+  int64_t pitchBytes() const { return pitch * elementBytes(); }
+  bool isDense() const { return pitch == columns() || rows() <= 1; }
+  /// In elements between neighbours along each axis.
+  ops::Ints strides() const;
+};
+
+/// The inputs and then the results of each op that a task computes, op after op.
+using Operands = std::span<const Operand>;
+
+/// What a bound task needs in order to run.
+struct Demand {
+  /// At most one for each thread. Parts write disjoint results, and may run in any order.
+  int parts = 1;
+  /// For each part.
+  int64_t scratchBytes = 0;
+};
+
+struct Call {
+  /// The address of each of the task's operands.
+  std::byte* const* data = nullptr;
+  int part = 0;
+  /// This part's own, with nothing kept in it from one call to the next.
+  std::byte* scratch = nullptr;
+};
+
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  /// The extents are at most those that the kernel was prepared for, and the result is not empty.
+  /// `operands` lasts until the next call.
+  virtual Demand bind(Operands operands, int threads) = 0;
+  /// Only a task of one part may fail, and only on values that no type rule can see.
+  virtual Status run(const Call& call) const = 0;
+};
+
+struct Stage;
+
+/// Immutable, so any number of sessions share one. It outlives its tasks.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  /// For profiles, such as `avx2 depthwise`.
+  virtual std::string_view name() const = 0;
+  /// Whether its tasks can apply stages to each tile of their result.
+  virtual bool takesStages() const { return false; }
+  /// The op as a stage that overwrites `carried`, which is one of its inputs, or null.
+  virtual const Stage* asStage(ops::ValueId /*carried*/) const { return nullptr; }
+  virtual std::unique_ptr<Task> createTask(std::span<const Stage* const> stages) const = 0;
+};
+
+/// Copies a tensor between two pitches, both in elements.
+void copyRows(const Operand& tensor, const std::byte* from, int64_t fromPitch, std::byte* to,
+              int64_t toPitch);
+
+}  // namespace quench::kernels

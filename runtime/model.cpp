@@ -1,0 +1,34 @@
+#include "runtime/model.h"
+
+#include "artifact/reader.h"
+#include "kernels/fallback.h"
+
+namespace quench::runtime {
+
+Model::Model(artifact::Program program, MappedFile file)
+    : file_(std::move(file)), program_(std::move(program)) {}
+
+Model::~Model() = default;
+
+Result<std::shared_ptr<const Model>> Model::load(const std::string& path) {
+  QUENCH_ASSIGN(MappedFile file, within(MappedFile::open(path), path));
+  QUENCH_ASSIGN(artifact::Program program, within(artifact::read(file.bytes()), path));
+  return prepare(std::move(program), std::move(file));
+}
+
+Result<std::shared_ptr<const Model>> Model::create(artifact::Program program) {
+  return prepare(std::move(program), {});
+}
+
+Result<std::shared_ptr<const Model>> Model::prepare(artifact::Program program, MappedFile file) {
+  std::shared_ptr<Model> model(new Model(std::move(program), std::move(file)));
+  model->instructionSet_ = "portable";
+  const ops::Graph& graph = model->program_.graph;
+  model->kernels_.reserve(graph.nodes.size());
+  for (const ops::Node& node : graph.nodes) {
+    model->kernels_.push_back(kernels::prepareFallback(graph, node));
+  }
+  return model;
+}
+
+}  // namespace quench::runtime

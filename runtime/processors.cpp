@@ -1,0 +1,66 @@
+#include "runtime/processors.h"
+
+#include <algorithm>
+#include <fstream>
+#include <limits>
+#include <thread>
+
+#include <sched.h>
+
+#include "base/integers.h"
+
+namespace quench::runtime {
+namespace {
+
+constexpr int64_t kUnlimited = std::numeric_limits<int>::max();
+
+/// Version 2 keeps both numbers in one file and version 1 in two. "max" and -1 mean no limit.
+int64_t quotaOf(const std::string& folder) {
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
+    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
+    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? ceilDiv(quota, period) : kUnlimited;
+}
+
+int affinityProcessors() {
+#ifdef __linux__
+  cpu_set_t mask;
+  if (sched_getaffinity(0, sizeof(mask), &mask) == 0) {
+    return CPU_COUNT(&mask);
+  }
+#endif
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+}  // namespace
+
+std::optional<int> cgroupProcessors(const std::string& root) {
+  int64_t tightest = kUnlimited;
+  std::ifstream memberships(root + "/proc/self/cgroup");
+  std::string hierarchy;
+  std::string controllers;
+  std::string group;
+  while (std::getline(memberships, hierarchy, ':') && std::getline(memberships, controllers, ':') &&
+         std::getline(memberships, group)) {
+    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
+      continue;
+    }
+    const std::string mount =
+        root + (controllers.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
+    for (group += '/'; group.find('/') != std::string::npos;) {
+      group.resize(group.rfind('/'));
+      tightest = std::min(tightest, quotaOf(mount + group));
+    }
+  }
+  return tightest < kUnlimited ? std::optional(static_cast<int>(tightest)) : std::nullopt;
+}
+
+int usableProcessors() {
+  const int allowed = std::max(affinityProcessors(), 1);
+  return std::min(allowed, cgroupProcessors().value_or(allowed));
+}
+
+}  // namespace quench::runtime

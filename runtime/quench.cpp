@@ -1,0 +1,187 @@
+#include "runtime/quench.h"
+
+#include <algorithm>
+
+#include "artifact/reader.h"
+#include "runtime/session.h"
+
+namespace ops = quench::ops;
+namespace runtime = quench::runtime;
+using quench::Result;
+using quench::Status;
+
+static_assert(QUENCH_MAX_RANK == ops::kMaxRank);
+static_assert(QUENCH_ALIGNMENT == quench::artifact::kAlignment);
+static_assert(QUENCH_I8 == static_cast<int>(ops::ElementType::i8) &&
+              QUENCH_BOOL == static_cast<int>(ops::ElementType::boolean));
+
+// NOLINTBEGIN(readability-identifier-naming): the header names these.
+struct quench_error {
+  std::string message;
+};
+
+struct quench_model {
+  std::shared_ptr<const runtime::Model> model;
+  std::string instructionSet;
+  std::vector<quench_port> inputs;
+  std::vector<quench_port> outputs;
+};
+
+struct quench_session {
+  std::unique_ptr<runtime::Session> session;
+  // Kept here so that a run need not allocate them.
+  std::vector<ops::TensorView> inputs;
+  std::vector<ops::MutableTensorView> outputs;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+/// Runs `body`, which gives a Status, and hands any error to the caller.
+template <class Body>
+quench_error* report(Body body) {
+  const Status status = body();
+  return status.ok() ? nullptr : new quench_error{status.error().message()};
+}
+
+quench_type typeOf(ops::ElementType element, const ops::Extents& shape) {
+  quench_type type{static_cast<quench_element>(element), static_cast<uint32_t>(shape.size()), {}};
+  std::ranges::copy(shape, type.shape);
+  return type;
+}
+
+std::vector<quench_port> describe(const ops::Graph& graph, const std::vector<ops::Port>& ports) {
+  std::vector<quench_port> described;
+  described.reserve(ports.size());
+  for (const ops::Port& port : ports) {
+    const ops::TensorType& type = graph.typeOf(port.value);
+    described.push_back({port.name.c_str(), typeOf(type.element, ops::extentsOf(type.shape)),
+                         static_cast<size_t>(type.byteSize())});
+  }
+  return described;
+}
+
+Status publish(const Result<std::shared_ptr<const runtime::Model>>& loaded, quench_model** model) {
+  QUENCH_TRY(loaded);
+  const ops::Graph& graph = (*loaded)->program().graph;
+  *model = new quench_model{*loaded, std::string((*loaded)->instructionSet()),
+                            describe(graph, graph.inputs), describe(graph, graph.outputs)};
+  return {};
+}
+
+Result<runtime::SessionOptions> convert(const quench_session_options* options) {
+  if (!options) {
+    return runtime::SessionOptions{};
+  }
+  QUENCH_REQUIRE(options->struct_size == sizeof(*options), "the options' struct_size is ",
+                 options->struct_size, ", but this runtime knows only ", sizeof(*options),
+                 "; start from QUENCH_SESSION_OPTIONS_INIT, or use a newer runtime");
+  QUENCH_REQUIRE(options->workspace || options->workspace_size == 0,
+                 "the workspace has a size but no address");
+  const runtime::SessionOptions converted{
+      .threads = options->threads,
+      .workspace = {static_cast<std::byte*>(options->workspace), options->workspace_size}};
+  QUENCH_TRY(converted.check());
+  return converted;
+}
+
+Status run(quench_session& session, std::span<const quench_input> inputs,
+           std::span<quench_output> outputs) {
+  QUENCH_REQUIRE(inputs.size() == session.inputs.size() && outputs.size() == session.outputs.size(),
+                 "the model's input and output counts are ", session.inputs.size(), " and ",
+                 session.outputs.size(), ", but got ", inputs.size(), " and ", outputs.size());
+  const ops::Graph& graph = session.session->model().program().graph;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const quench_type& type = inputs[index].type;
+    QUENCH_REQUIRE(type.element >= 0 && type.element <= QUENCH_BOOL && type.rank <= QUENCH_MAX_RANK,
+                   "input '", graph.inputs[index].name, "' has the element type ", type.element,
+                   " and the rank ", type.rank, ", which no tensor has");
+    session.inputs[index] = {static_cast<ops::ElementType>(type.element),
+                             {type.shape, type.shape + type.rank},
+                             static_cast<const std::byte*>(inputs[index].data)};
+  }
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    ops::MutableTensorView& view = session.outputs[index];
+    QUENCH_REQUIRE(outputs[index].capacity >= static_cast<size_t>(view.byteSize()), "output '",
+                   graph.outputs[index].name, "' needs ", view.byteSize(), " bytes, but has ",
+                   outputs[index].capacity);
+    view.data = static_cast<std::byte*>(outputs[index].data);
+  }
+  QUENCH_TRY(session.session->run(session.inputs, session.outputs));
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    outputs[index].type = typeOf(session.outputs[index].element, session.outputs[index].shape);
+  }
+  return {};
+}
+
+}  // namespace
+
+const char* quench_error_message(const quench_error* error) { return error->message.c_str(); }
+
+void quench_error_free(quench_error* error) { delete error; }
+
+quench_error* quench_model_load_file(const char* path, quench_model** model) {
+  *model = nullptr;
+  return report([&] { return publish(runtime::Model::load(path), model); });
+}
+
+quench_error* quench_model_load_memory(const void* data, size_t size, quench_model** model) {
+  *model = nullptr;
+  return report([&]() -> Status {
+    QUENCH_ASSIGN(quench::artifact::Program program,
+                  quench::artifact::read({static_cast<const std::byte*>(data), size}));
+    return publish(runtime::Model::create(std::move(program)), model);
+  });
+}
+
+void quench_model_free(quench_model* model) { delete model; }
+
+size_t quench_model_input_count(const quench_model* model) { return model->inputs.size(); }
+
+size_t quench_model_output_count(const quench_model* model) { return model->outputs.size(); }
+
+const quench_port* quench_model_input(const quench_model* model, size_t index) {
+  return index < model->inputs.size() ? &model->inputs[index] : nullptr;
+}
+
+const quench_port* quench_model_output(const quench_model* model, size_t index) {
+  return index < model->outputs.size() ? &model->outputs[index] : nullptr;
+}
+
+const char* quench_model_instruction_set(const quench_model* model) {
+  return model->instructionSet.c_str();
+}
+
+quench_error* quench_workspace_size(const quench_model* model,
+                                    const quench_session_options* options, size_t* size) {
+  return report([&]() -> Status {
+    QUENCH_ASSIGN(const runtime::SessionOptions converted, convert(options));
+    *size = runtime::Session::workspaceBytes(*model->model, converted);
+    return {};
+  });
+}
+
+quench_error* quench_session_create(const quench_model* model,
+                                    const quench_session_options* options,
+                                    quench_session** session) {
+  *session = nullptr;
+  return report([&]() -> Status {
+    QUENCH_ASSIGN(const runtime::SessionOptions converted, convert(options));
+    QUENCH_ASSIGN(auto created, runtime::Session::create(model->model, converted));
+    *session = new quench_session{std::move(created)};
+    (*session)->inputs.resize(model->inputs.size());
+    const ops::Graph& graph = model->model->program().graph;
+    for (const ops::Port& port : graph.outputs) {
+      const ops::TensorType& type = graph.typeOf(port.value);
+      (*session)->outputs.push_back({type.element, ops::extentsOf(type.shape)});
+    }
+    return {};
+  });
+}
+
+void quench_session_free(quench_session* session) { delete session; }
+
+quench_error* quench_session_run(quench_session* session, const quench_input* inputs,
+                                 size_t inputCount, quench_output* outputs, size_t outputCount) {
+  return report([&] { return run(*session, {inputs, inputCount}, {outputs, outputCount}); });
+}

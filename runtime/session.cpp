@@ -1,0 +1,160 @@
+#include "runtime/session.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "runtime/processors.h"
+#include "runtime/schedule.h"
+#include "runtime/thread_pool.h"
+
+namespace quench::runtime {
+namespace {
+
+bool isAligned(const void* address, int64_t alignment) {
+  return reinterpret_cast<uintptr_t>(address) % alignment == 0;
+}
+
+template <class View>
+Status checkPorts(const ops::Graph& graph, const std::vector<ops::Port>& ports,
+                  std::span<const View> tensors, std::string_view role) {
+  QUENCH_REQUIRE(tensors.size() == ports.size(), "the model has ", ports.size(), " ", role,
+                 ports.size() == 1 ? "" : "s", ", but got ", tensors.size());
+  for (size_t index = 0; index < ports.size(); ++index) {
+    const View& tensor = tensors[index];
+    const std::string& name = ports[index].name;
+    const ops::TensorType& type = graph.typeOf(ports[index].value);
+    QUENCH_REQUIRE(tensor.element == type.element && tensor.shape == ops::extentsOf(type.shape),
+                   role, " '", name, "' is ", type, ", but got ", tensor.type());
+    QUENCH_REQUIRE(tensor.data || tensor.size() == 0, role, " '", name, "' has no data");
+    QUENCH_REQUIRE(isAligned(tensor.data, ops::byteWidth(type.element)), role, " '", name,
+                   "' is not aligned for ", type.element);
+  }
+  return {};
+}
+
+Status runEntry(const Schedule& schedule, const Schedule::Entry& entry, ThreadPool* pool) {
+  if (entry.demand.parts == 1) {
+    return entry.task->run(schedule.callOf(entry, 0));
+  }
+  if (entry.demand.parts > 1) {
+    pool->run(entry.demand.parts,
+              [&](int part) { static_cast<void>(entry.task->run(schedule.callOf(entry, part))); });
+  }
+  return {};
+}
+
+Step describe(const Model& model, const Schedule& schedule, const Schedule::Entry& entry) {
+  Step step{entry.firstNode, entry.nodeCount,
+            entry.demand.parts == 0 ? "view" : model.kernelOf(entry.firstNode).name()};
+  const ops::Node& last = model.program().graph.nodes[entry.firstNode + entry.nodeCount - 1];
+  const kernels::Operands operands = schedule.operandsOf(entry);
+  for (size_t index = operands.size() - last.outputs.size(); index < operands.size(); ++index) {
+    const kernels::Operand& result = operands[index];
+    step.locations.push_back(
+        {{result.element, result.shape, schedule.callOf(entry, 0).data[index]}, result.pitch});
+  }
+  return step;
+}
+
+Status runAll(const Model& model, const Schedule& schedule, ThreadPool* pool, Observer* observer) {
+  using Clock = std::chrono::steady_clock;
+  for (const Schedule::Entry& entry : schedule.entries()) {
+    const Clock::time_point start = observer ? Clock::now() : Clock::time_point();
+    if (const Status status = runEntry(schedule, entry, pool); !status.ok()) {
+      return within(status, "op '", model.program().graph.nodes[entry.firstNode].name, "'");
+    }
+    if (observer) {
+      const std::chrono::nanoseconds elapsed = Clock::now() - start;
+      Step step = describe(model, schedule, entry);
+      step.nanoseconds = elapsed.count();
+      observer->stepDone(step);
+    }
+  }
+  return {};
+}
+
+int resolveThreads(int requested) {
+  return std::min(requested > 0 ? requested : usableProcessors(), kMaxThreads);
+}
+
+}  // namespace
+
+Status SessionOptions::check() const {
+  QUENCH_REQUIRE(threads >= 0 && threads <= kMaxThreads, "a thread count of ", threads,
+                 " is outside 0..", kMaxThreads);
+  QUENCH_REQUIRE(isAligned(workspace.data(), artifact::kAlignment),
+                 "the workspace is not aligned to ", artifact::kAlignment, " bytes");
+  return {};
+}
+
+ops::TensorView Step::result(size_t index) const {
+  const Location& location = locations[index];
+  const kernels::Operand tensor{location.first.element, location.first.shape, location.pitch};
+  if (tensor.isDense()) {
+    return location.first;
+  }
+  if (location.denseCopy.empty()) {
+    location.denseCopy.resize(location.first.byteSize());
+    kernels::copyRows(tensor, location.first.data, tensor.pitch, location.denseCopy.data(),
+                      tensor.columns());
+  }
+  return {tensor.element, tensor.shape, location.denseCopy.data()};
+}
+
+Session::Session(std::shared_ptr<const Model> model, const SessionOptions& options)
+    : model_(std::move(model)),
+      threads_(resolveThreads(options.threads)),
+      schedule_(std::make_unique<Schedule>(*model_, options.fuse)) {
+  schedule_->bind(threads_);
+}
+
+Session::~Session() = default;
+
+Result<std::unique_ptr<Session>> Session::create(std::shared_ptr<const Model> model,
+                                                 const SessionOptions& options) {
+  QUENCH_TRY(options.check());
+  std::unique_ptr<Session> session(new Session(std::move(model), options));
+  QUENCH_TRY(session->acquireWorkspace(options.workspace));
+  if (session->schedule_->isParallel()) {
+    QUENCH_ASSIGN(session->pool_, ThreadPool::create(session->threads_));
+  }
+  return session;
+}
+
+int64_t Session::workspaceBytes(const Model& model, const SessionOptions& options) {
+  Schedule schedule(model, options.fuse);
+  schedule.bind(resolveThreads(options.threads));
+  return schedule.workspaceBytes();
+}
+
+Status Session::acquireWorkspace(std::span<std::byte> offered) {
+  const int64_t needed = schedule_->workspaceBytes();
+  if (offered.data()) {
+    QUENCH_REQUIRE(offered.size() >= static_cast<uint64_t>(needed), "the workspace has ",
+                   offered.size(), " bytes, but needs ", needed);
+    schedule_->placeWorkspace(offered.data());
+    return {};
+  }
+  ownWorkspace_.reset(
+      std::aligned_alloc(artifact::kAlignment, std::max(needed, artifact::kAlignment)));
+  QUENCH_REQUIRE(ownWorkspace_, "cannot allocate a workspace of ", needed, " bytes");
+  schedule_->placeWorkspace(static_cast<std::byte*>(ownWorkspace_.get()));
+  return {};
+}
+
+Status Session::run(std::span<const ops::TensorView> inputs,
+                    std::span<const ops::MutableTensorView> outputs, Observer* observer) {
+  const ops::Graph& graph = model_->program().graph;
+  QUENCH_TRY(checkPorts(graph, graph.inputs, inputs, "input"));
+  QUENCH_TRY(checkPorts(graph, graph.outputs, outputs, "output"));
+  schedule_->placePorts(inputs, outputs);
+  if (!pool_) {
+    return runAll(*model_, *schedule_, nullptr, observer);
+  }
+  pool_->wake();
+  Status status = runAll(*model_, *schedule_, pool_.get(), observer);
+  pool_->rest();
+  return status;
+}
+
+}  // namespace quench::runtime

@@ -15,3 +15,6 @@ function(quench_unit_tests folder)
 endfunction()
 
 quench_unit_tests(ops quench_ops)
+quench_unit_tests(data quench_data)
+target_compile_definitions(test_data PRIVATE
+  QUENCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/data/fixtures")

@@ -1,0 +1,97 @@
+#include "data/array_samples.h"
+
+#include <algorithm>
+
+#include "data/conversion.h"
+
+namespace quench::data {
+namespace {
+
+bool fits(const ops::Extents& shape, const InputSpec& spec) {
+  return std::ranges::equal(shape, spec.shape, [](int64_t extent, int64_t expected) {
+    return expected == kOpenExtent || extent == expected;
+  });
+}
+
+Error missingArray(const InputSpec& spec, std::span<const NamedArray> arrays) {
+  std::vector<std::string> names;
+  for (const NamedArray& array : arrays) {
+    names.push_back(text('\'', array.name, '\''));
+  }
+  return fail("has no array named '", spec.name, "', for ", spec, "; it holds ",
+              names.empty() ? "no arrays" : join(names, ", "));
+}
+
+}  // namespace
+
+Result<ArraySamples::Feed> ArraySamples::fit(StoredArray array, const InputSpec& spec) {
+  const ops::Extents found = array.shape();
+  if (fits(found, spec)) {
+    return Feed{spec, std::move(array), found};
+  }
+  if (found.size() < ops::kMaxRank) {
+    ops::Extents batched = found;
+    batched.insert(0, 1);
+    if (fits(batched, spec)) {
+      return Feed{spec, std::move(array), batched};
+    }
+  }
+  if (!found.empty()) {
+    // The stack's axis comes before the input's own axes, or takes the place of a batch of 1.
+    ops::Extents row = found;
+    if (found.size() > spec.shape.size()) {
+      row.erase(0);
+    } else {
+      row[0] = 1;
+    }
+    if (fits(row, spec)) {
+      QUENCH_REQUIRE(found[0] > 0, "holds no samples: its shape is ", found);
+      return Feed{spec, std::move(array), row, /*stacked=*/true};
+    }
+  }
+  return fail("the shape ", found, " does not fit ", spec,
+              "; give that shape, or a stack of it on a leading axis");
+}
+
+Result<ArraySamples> ArraySamples::match(std::vector<NamedArray> arrays,
+                                         std::span<const InputSpec> specs) {
+  if (arrays.size() == 1 && specs.size() == 1) {
+    arrays[0].name = specs[0].name;
+  }
+  ArraySamples samples;
+  for (const NamedArray& array : arrays) {
+    if (std::ranges::find(specs, array.name, &InputSpec::name) == specs.end()) {
+      samples.unusedNames_.push_back(array.name);
+    }
+  }
+  for (const InputSpec& spec : specs) {
+    const auto found = std::ranges::find(arrays, spec.name, &NamedArray::name);
+    if (found == arrays.end()) {
+      return missingArray(spec, arrays);
+    }
+    QUENCH_ASSIGN(Feed feed, fit(std::move(found->array), spec));
+    QUENCH_REQUIRE(samples.feeds_.empty() || feed.sampleCount() == samples.size_,
+                   "the number of samples is ", samples.size_, " for '", specs[0].name, "' but ",
+                   feed.sampleCount(), " for '", spec.name, "'; stack every array equally high");
+    samples.size_ = feed.sampleCount();
+    samples.feeds_.push_back(std::move(feed));
+  }
+  return samples;
+}
+
+bool ArraySamples::isStack() const { return std::ranges::any_of(feeds_, &Feed::stacked); }
+
+Result<std::vector<ops::Tensor>> ArraySamples::load(int64_t index) const {
+  std::vector<ops::Tensor> inputs;
+  for (const Feed& feed : feeds_) {
+    QUENCH_ASSIGN(ops::Tensor stored,
+                  within(feed.stacked ? feed.array.readRow(index) : feed.array.read(), feed.spec));
+    stored.reshape(feed.sampleShape);
+    QUENCH_ASSIGN(ops::Tensor input,
+                  within(convertElements(std::move(stored), feed.spec.element), feed.spec));
+    inputs.push_back(std::move(input));
+  }
+  return inputs;
+}
+
+}  // namespace quench::data

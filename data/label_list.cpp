@@ -8,6 +8,7 @@
 #include <set>
 
 #include "data/files.h"
+#include "data/listing.h"
 #include "data/text_table.h"
 
 namespace quench::data {
@@ -224,7 +225,11 @@ Result<Labels> labelsInOrder(Rows rows, size_t sampleCount) {
     const auto filled = row.cells.size() - std::ranges::count(row.cells, "");
     QUENCH_REQUIRE(headed || filled == (numbered ? 2 : 1), "line ", row.line, ": ", row.cells,
                    " is not one label, and names no file of the data", kNameTheColumn);
-    labels.push_back({text("line ", row.line), std::string(cellOf(row, column))});
+    const std::string label(cellOf(row, column));
+    // With one sample for each class, rows about other files would pass for class names.
+    QUENCH_REQUIRE(std::ranges::none_of(splitWords(label), isNamedLikeSample), "line ", row.line,
+                   ": '", label, "' is not a label, nor a file of the data with its label");
+    labels.push_back({text("line ", row.line), label});
   }
   return labels;
 }
@@ -234,10 +239,10 @@ Result<Labels> labelsInOrder(Rows rows, size_t sampleCount) {
 std::optional<double> parseNumber(std::string_view spelling) {
   spelling.remove_prefix(spelling.starts_with('+') ? 1 : 0);
   double value = 0;
-  const char* end = spelling.data() + spelling.size();
-  const auto [stop, error] = std::from_chars(spelling.data(), end, value);
-  return error == std::errc() && stop == end && std::isfinite(value) ? std::optional(value)
-                                                                     : std::nullopt;
+  const auto [end, error] =
+      std::from_chars(spelling.data(), spelling.data() + spelling.size(), value);
+  const bool isWhole = error == std::errc() && end - spelling.data() == std::ssize(spelling);
+  return isWhole && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
 Result<Labels> parseLabelList(std::string_view bytes, const DataSet& data) {

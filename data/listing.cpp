@@ -58,7 +58,7 @@ Result<SampleFormat> requireFormat(const fs::path& path) {
 
 /// Nothing for a stray file. One that is named like a sample has to be a sample.
 Result<std::optional<SampleFormat>> formatInFolder(const fs::path& path) {
-  if (!promisedContents(path).empty()) {
+  if (isNamedLikeSample(path)) {
     QUENCH_ASSIGN(const SampleFormat format, requireFormat(path));
     return format;
   }
@@ -152,6 +152,8 @@ Result<Listing> listSampleFiles(const fs::path& path, size_t inputCount) {
   QUENCH_ASSIGN(const SampleFormat format, requireFormat(path));
   return Listing{path.parent_path(), /*isFolder=*/false, {{path.filename().string(), format}}};
 }
+
+bool isNamedLikeSample(const fs::path& path) { return !promisedContents(path).empty(); }
 
 std::string testInputName(size_t index) { return text("input_", index, ".pb"); }
 

@@ -30,6 +30,9 @@ struct Listing {
 /// test data, `output_N.pb` is left out, and so is all but `input_0.pb` if `inputCount` is above 1.
 Result<Listing> listSampleFiles(const std::filesystem::path& path, size_t inputCount);
 
+/// Whether the extension is one that samples have.
+bool isNamedLikeSample(const std::filesystem::path& path);
+
 /// `input_N.pb`, the name that ONNX test data gives a model's input.
 std::string testInputName(size_t index);
 

@@ -33,10 +33,8 @@ class Labels : public FileTest {
 };
 
 TEST_F(Labels, ListsInSampleOrder) {
-  expectRead({"2\n0\n1",
-              "\xef\xbb\xbf"
-              "2\r\n\r\n0\r\n 1 \r\n",
-              "2\r0\r1\r", "\xff\xfe\x32\0\n\0\x30\0\n\0\x31\0"sv, "2.0e+00\n0.0\n\"1\"\n",
+  expectRead({"2\n0\n1", "\ufeff2\r\n\r\n0\r\n 1 \r\n", "2\r0\r1\r",
+              "\xff\xfe\x32\0\n\0\x30\0\n\0\x31\0"sv, "2.0e+00\n0.0\n\"1\"\n",
               "Test set, 2 of 3\n\nlabel\n2\n0\n1\n", "# saved today\n2\n0\n1\n", "2;\n;\n0;\n1;\n",
               "2,0,1", "2 0 1\n", ",0\n0,2\n1,0\n2,1\n", "1 2\n2 0\n3 1\n",
               "id;Label;score\n7;2;0,5\n9;0;0,5\n4;1;0,5\n"});
@@ -65,6 +63,7 @@ TEST_F(Labels, DoubtfulListsAreRefusedWithTheLine) {
   EXPECT_THAT(read("1\n0.5\n2\n"), FailsWith("line 2: '0.5' is not a class number"));
   EXPECT_THAT(read("1\nn/a\n2\n"), FailsWith("line 2: 'n/a' is not a class number"));
   EXPECT_THAT(read("x.jpg,1\ny.jpg,0\nz.jpg,2\n"), FailsWith("names no file of the data"));
+  EXPECT_THAT(read("x.jpg 1\ny.jpg 0\nz.jpg 2\n"), FailsWith("line 1: 'x.jpg 1' is not a label"));
   EXPECT_THAT(read("a.npy,1\nb c.npy,0\n"), FailsWith("has no row for sub/d,é.npy"));
   EXPECT_THAT(read("a.npy,1\na.npy,0\n"), FailsWith("'0' here but '1' on line 1"));
   EXPECT_THAT(read("a.npy,1,2\n"), FailsWith("line 1: any of 2 cells"));

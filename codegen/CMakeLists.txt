@@ -1,0 +1,2 @@
+quench_library(codegen PUBLIC quench_ir quench_artifact PRIVATE quench_reference)
+quench_use_ir_header(quench_codegen)

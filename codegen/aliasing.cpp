@@ -1,0 +1,213 @@
+#include "codegen/aliasing.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace quench::codegen {
+namespace {
+
+using artifact::Home;
+using ops::ValueId;
+
+// Kernels work on a view of some channels row by row. With rows shorter than a small vector, one
+// copy is faster.
+constexpr int64_t kMinPitchedRowBytes = 16;
+
+/// How a region lies inside another value.
+struct Link {
+  ValueId parent;
+  int64_t elementOffset;
+  /// The region is some columns of the parent's rows. Otherwise it is one dense stretch.
+  bool pitched;
+};
+
+/// Memory that some values occupy exactly, at once or in turn. Links make the regions a forest, and
+/// each tree becomes a buffer.
+struct Region {
+  std::optional<Link> link;
+  bool mustBeDense = false;
+  // These three are kept up to date on roots.
+  Home home = Home::arena;
+  int64_t port = 0;
+  /// The last op that reads any value in the tree.
+  int64_t lastUse = -1;
+};
+
+class Aliasing {
+ public:
+  explicit Aliasing(artifact::Program& program)
+      : program_(program), graph_(program.graph), regions_(graph_.values.size()) {
+    for (ValueId value = 0; value < graph_.values.size(); ++value) {
+      regionOf_.push_back(value);
+    }
+    for (int64_t index = 0; index < std::ssize(graph_.nodes); ++index) {
+      for (const ValueId input : graph_.nodes[index].inputs) {
+        regions_[input].lastUse = index;
+      }
+    }
+    for (const auto& [ports, home] :
+         {std::pair(&graph_.inputs, Home::input), {&graph_.outputs, Home::output}}) {
+      for (int64_t index = 0; index < std::ssize(*ports); ++index) {
+        regions_[(*ports)[index].value] = {std::nullopt, true, home, index, kSaturated};
+      }
+    }
+  }
+
+  void run() {
+    std::vector<bool> fused(graph_.nodes.size());
+    for (const artifact::FusedGroup& group : program_.groups) {
+      std::fill_n(fused.begin() + group.first + 1, group.count - 1, true);
+    }
+    for (int64_t index = 0; index < std::ssize(graph_.nodes); ++index) {
+      const ops::Node& node = graph_.nodes[index];
+      if (fused[index]) {
+        share(node.outputs[0], graph_.nodes[index - 1].outputs[0]);
+      } else if (ops::isElementwise(node.op)) {
+        tryInPlace(node, index);
+      } else if (std::holds_alternative<ops::Reshape>(node.op)) {
+        tryReshapeView(node);
+      } else if (const auto* slice = std::get_if<ops::Slice>(&node.op)) {
+        trySliceView(node, *slice);
+      } else if (const auto* concat = std::get_if<ops::Concat>(&node.op)) {
+        tryConcatViews(node, *concat);
+      }
+    }
+    writePlan();
+  }
+
+ private:
+  Region& region(ValueId value) { return regions_[regionOf_[value]]; }
+  Region& root(ValueId value) {
+    return region(value).link ? root(region(value).link->parent) : region(value);
+  }
+  bool isConstant(ValueId value) const { return graph_.values[value].constant.has_value(); }
+  bool isPitched(ValueId value) { return region(value).link && region(value).link->pitched; }
+
+  /// Puts a new result in the region of an existing value.
+  void share(ValueId result, ValueId existing) {
+    const Region own = region(result);
+    regionOf_[result] = regionOf_[existing];
+    root(result).lastUse = std::max(root(result).lastUse, own.lastUse);
+    if (own.home == Home::output) {
+      region(result) = own;
+    }
+  }
+
+  /// Makes the region of `child`, which is a root, part of `link.parent`.
+  void attach(ValueId child, const Link& link) {
+    root(link.parent).lastUse = std::max(root(link.parent).lastUse, region(child).lastUse);
+    region(link.parent).mustBeDense |= !link.pitched;
+    region(child).link = link;
+  }
+
+  void tryInPlace(const ops::Node& node, int64_t index) {
+    for (const ValueId operand : node.inputs) {
+      const auto isApart = [&](ValueId other) {
+        return other == operand || &root(other) != &root(operand);
+      };
+      if (!isConstant(operand) && !region(operand).link && region(operand).lastUse == index &&
+          graph_.typeOf(operand) == graph_.typeOf(node.outputs[0]) &&
+          std::ranges::all_of(node.inputs, isApart)) {
+        share(node.outputs[0], operand);
+        return;
+      }
+    }
+  }
+
+  void tryReshapeView(const ops::Node& node) {
+    const ValueId operand = node.inputs[0];
+    const bool canBeOutput = !region(operand).link && region(operand).home == Home::arena;
+    if (!isConstant(operand) && !isPitched(operand) &&
+        (region(node.outputs[0]).home == Home::arena || canBeOutput)) {
+      share(node.outputs[0], operand);
+      region(operand).mustBeDense = true;
+    }
+  }
+
+  /// The link for `part` as the positions from `start` on along `axis` of `whole`, if a view can
+  /// express that.
+  std::optional<Link> linkFor(ValueId part, ValueId whole, int64_t axis, int64_t start) {
+    const ops::TensorType& type = graph_.typeOf(part);
+    const ops::Extents shape = ops::extentsOf(graph_.typeOf(whole).shape);
+    if (type.byteSize() == 0) {
+      return std::nullopt;
+    }
+    if (ops::elementCount(std::span(shape).first(axis)) == 1 && !isPitched(whole)) {
+      return Link{whole, start * ops::stridesOf(shape)[axis], false};
+    }
+    if (axis + 1 == std::ssize(shape) && !region(part).mustBeDense &&
+        artifact::rowLength(type) * ops::byteWidth(type.element) >= kMinPitchedRowBytes) {
+      return Link{whole, start, true};
+    }
+    return std::nullopt;
+  }
+
+  void trySliceView(const ops::Node& node, const ops::Slice& slice) {
+    const ValueId whole = node.inputs[0];
+    const ValueId part = node.outputs[0];
+    ops::Ints cut;
+    for (int64_t axis = 0; axis < std::ssize(slice.shape); ++axis) {
+      if (slice.shape[axis] != graph_.typeOf(whole).shape[axis]) {
+        cut.push_back(axis);
+      }
+    }
+    if (cut.size() != 1 || slice.steps != ops::Ints(slice.steps.size(), 1) || isConstant(whole) ||
+        root(whole).home == Home::input || region(part).home != Home::arena) {
+      return;
+    }
+    if (const auto link = linkFor(part, whole, cut[0], slice.starts[cut[0]].value())) {
+      attach(part, *link);
+    }
+  }
+
+  void tryConcatViews(const ops::Node& node, const ops::Concat& concat) {
+    int64_t start = 0;
+    for (const ValueId part : node.inputs) {
+      if (!isConstant(part) && !region(part).link && region(part).home == Home::arena) {
+        if (const auto link = linkFor(part, node.outputs[0], concat.axis, start)) {
+          attach(part, *link);
+        }
+      }
+      start += graph_.typeOf(part).shape[concat.axis].value();
+    }
+  }
+
+  artifact::Placement place(ValueId value) {
+    const ops::TensorType& type = graph_.typeOf(value);
+    const Region& own = region(value);
+    if (own.link) {
+      const artifact::Placement parent = place(own.link->parent);
+      return {parent.buffer, parent.offset + own.link->elementOffset * ops::byteWidth(type.element),
+              own.link->pitched ? parent.pitch : artifact::rowLength(type)};
+    }
+    std::optional<uint32_t>& buffer = bufferOf_[regionOf_[value]];
+    if (!buffer) {
+      buffer = program_.memory.buffers.size();
+      program_.memory.buffers.push_back({own.home, own.port, type.byteSize()});
+    }
+    return {*buffer, 0, artifact::rowLength(type)};
+  }
+
+  void writePlan() {
+    bufferOf_.resize(regions_.size());
+    program_.memory = {};
+    for (ValueId value = 0; value < graph_.values.size(); ++value) {
+      program_.memory.placements.push_back(isConstant(value) ? artifact::Placement{}
+                                                             : place(value));
+    }
+  }
+
+  artifact::Program& program_;
+  const ops::Graph& graph_;
+  std::vector<Region> regions_;
+  /// By value: its index in `regions_`.
+  std::vector<ValueId> regionOf_;
+  /// By root region.
+  std::vector<std::optional<uint32_t>> bufferOf_;
+};
+
+}  // namespace
+
+void assignBuffers(artifact::Program& program) { Aliasing(program).run(); }
+
+}  // namespace quench::codegen

@@ -1,0 +1,13 @@
+// Decides which tensors share a buffer: views for reshapes, slices and concats, and elementwise ops
+// in place. artifact/program.h states the rules that the result keeps to.
+#pragma once
+
+#include "artifact/program.h"
+
+namespace quench::codegen {
+
+/// Fills in the buffers and placements, but not where each buffer lies in the arena. Each output
+/// must be a distinct value that an op computes.
+void assignBuffers(artifact::Program& program);
+
+}  // namespace quench::codegen

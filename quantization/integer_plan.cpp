@@ -1,0 +1,120 @@
+#include "quantization/integer_plan.h"
+
+#include <cmath>
+
+#include "ir/constants.h"
+
+namespace quench::quantization {
+namespace {
+
+using nn::IntegerForm;
+
+bool isFinite(const ops::TensorView& constant) {
+  return llvm::all_of(constant.as<float>(), [](float value) { return std::isfinite(value); });
+}
+
+/// The form that the op would take, judged by itself.
+IntegerForm possibleForm(nn::CoreOp op) {
+  auto quantizable = mlir::dyn_cast<nn::Quantizable>(*op);
+  const auto isQuantizable = [](mlir::Value value) {
+    const std::optional<ops::TensorView> constant = nn::constantOf(value);
+    return nn::typeOf(value).element == ops::ElementType::f32 && (!constant || isFinite(*constant));
+  };
+  if (!quantizable || !llvm::all_of(op.getDataOperands(), isQuantizable)) {
+    return IntegerForm::none;
+  }
+  const IntegerForm form = quantizable.getIntegerForm();
+  if (form == IntegerForm::weighted) {
+    const auto isKnown = [&](mlir::Value value) {
+      return nn::constantOf(value) && isQuantizable(value);
+    };
+    return llvm::all_of(op->getOperands().drop_front(), isKnown) ? form : IntegerForm::none;
+  }
+  const bool ofOneTensor =
+      mlir::isa<nn::BinaryOp>(*op) && llvm::any_of(op->getOperands(), nn::scalarOf);
+  return ofOneTensor ? IntegerForm::table : form;
+}
+
+bool accumulates(IntegerForm form) {
+  return form == IntegerForm::weighted || form == IntegerForm::rescaled;
+}
+
+}  // namespace
+
+IntegerPlan::IntegerPlan(mlir::func::FuncOp function) {
+  const auto ops = llvm::to_vector(function.getOps<nn::CoreOp>());
+  chooseIntegerOps(ops);
+  for (const nn::CoreOp op : ops) {
+    if (formOf(op) != IntegerForm::none) {
+      collectUses(op);
+    }
+  }
+}
+
+void IntegerPlan::chooseIntegerOps(llvm::ArrayRef<nn::CoreOp> ops) {
+  llvm::DenseSet<mlir::Operation*> anchors;
+  for (const nn::CoreOp op : ops) {
+    const IntegerForm form = forms_[op] = possibleForm(op);
+    if (form == IntegerForm::weighted ||
+        (form != IntegerForm::none && mlir::isa<nn::MatMulOp>(op))) {
+      anchors.insert(op);
+    }
+  }
+  // Someone who asks for int8 on a model without products still means its sums and pools.
+  if (anchors.empty()) {
+    anchors.insert_range(
+        llvm::make_filter_range(ops, [&](nn::CoreOp op) { return accumulates(formOf(op)); }));
+  }
+
+  llvm::DenseSet<mlir::Operation*> reached = anchors;
+  for (nn::CoreOp op : ops) {
+    const auto isReached = [&](mlir::Value value) {
+      return reached.contains(value.getDefiningOp());
+    };
+    if (formOf(op) != IntegerForm::none && llvm::any_of(op.getDataOperands(), isReached)) {
+      reached.insert(op);
+    }
+  }
+
+  const auto isInteger = [&](mlir::Operation* user) { return formOf(user) != IntegerForm::none; };
+  for (const nn::CoreOp op : llvm::reverse(ops)) {
+    const IntegerForm form = formOf(op);
+    // An op that accumulates can serve float users too, from its accumulator.
+    const bool isWanted = accumulates(form) ? llvm::any_of(op->getUsers(), isInteger)
+                                            : llvm::all_of(op->getUsers(), isInteger);
+    // Moving data is cheaper in 8 bits, even before the first product.
+    const bool isFed = reached.contains(op) || form == IntegerForm::unchanged;
+    if (!anchors.contains(op) && !(isWanted && isFed)) {
+      forms_[op] = IntegerForm::none;
+    }
+  }
+}
+
+void IntegerPlan::collectUses(nn::CoreOp op) {
+  // A clamp on an accumulator is part of that op's one rounding.
+  if (auto unary = mlir::dyn_cast<nn::UnaryOp>(*op);
+      unary && unary.spec().kind == ops::UnaryKind::clamp && unary.getInput().hasOneUse() &&
+      accumulates(formOf(unary.getInput().getDefiningOp()))) {
+    return;
+  }
+  if (mlir::isa<nn::BinaryOp>(*op) &&
+      tableRootOf(op->getOperand(0)) == tableRootOf(op->getOperand(1))) {
+    forms_[op] = IntegerForm::table;
+  }
+  const bool isTable = formOf(op) == IntegerForm::table;
+  for (mlir::OpOperand& use : op->getOpOperands().take_front(op.getDataOperands().size())) {
+    if (isTable && nn::constantOf(use.get())) {
+      continue;
+    }
+    if (isTable) {
+      const mlir::Value root = tableRootOf(use.get());
+      tableRoots_[op->getResult(0)] = root;
+      if (root != use.get()) {
+        continue;
+      }
+    }
+    quantizedUses_.push_back(&use);
+  }
+}
+
+}  // namespace quench::quantization

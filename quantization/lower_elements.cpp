@@ -1,0 +1,116 @@
+#include "ir/constants.h"
+#include "ir/emit.h"
+#include "ir/origin.h"
+#include "quantization/lowering.h"
+#include "quantization/pointwise.h"
+#include "quantization/scaling.h"
+#include "transforms/passes.h"
+
+namespace quench::quantization {
+namespace {
+
+bool passesIntegers(mlir::Operation* op) {
+  auto quantizable = mlir::dyn_cast_if_present<nn::Quantizable>(op);
+  return quantizable && quantizable.getIntegerForm() == nn::IntegerForm::unchanged;
+}
+
+/// The operands whose elements end up in the result: the data, and a pad's fill.
+bool holdsElements(mlir::Value operand) {
+  return nn::typeOf(operand).element == ops::ElementType::f32;
+}
+
+/// `op(dequantize(x))` becomes `dequantize(op(x))`.
+mlir::LogicalResult sinkDequantize(nn::Quantizable op, mlir::PatternRewriter& rewriter) {
+  const std::optional<Quantized> first = quantizedSourceOf(op->getOperand(0));
+  if (!first || !passesIntegers(op)) {
+    return mlir::failure();
+  }
+  auto operands = llvm::to_vector(op->getOperands());
+  llvm::SmallVector<mlir::Value*> zeros;
+  for (mlir::Value& operand : llvm::make_filter_range(operands, holdsElements)) {
+    const std::optional<Quantized> source = quantizedSourceOf(operand);
+    if (source && source->parameters == first->parameters) {
+      operand = source->integers;
+    } else if (nn::scalarOf(operand) == 0) {
+      zeros.push_back(&operand);
+    } else {
+      return mlir::failure();
+    }
+  }
+  for (mlir::Value* zero : zeros) {
+    *zero = emitQuantize(rewriter, op.getLoc(), *zero, first->parameters);
+  }
+  const mlir::Value moved =
+      annotate(nn::emit(rewriter, op.getLoc(), nn::specOf(op), operands), first->parameters);
+  rewriter.replaceOp(op, emitDequantize(rewriter, op.getLoc(), moved, first->parameters));
+  return mlir::success();
+}
+
+/// `quantize(op(x))` becomes `op(quantize(x))`.
+mlir::LogicalResult hoistQuantize(nn::QuantizeOp quantize, mlir::PatternRewriter& rewriter) {
+  mlir::Operation* op = quantize.getInput().getDefiningOp();
+  const std::optional<ops::Quantization> parameters = parametersOf(quantize);
+  if (!parameters || !passesIntegers(op) || !op->hasOneUse()) {
+    return mlir::failure();
+  }
+  auto operands = llvm::to_vector(op->getOperands());
+  for (mlir::Value& operand : llvm::make_filter_range(operands, holdsElements)) {
+    operand = emitQuantize(rewriter, op->getLoc(), operand, *parameters);
+  }
+  rewriter.replaceOp(
+      quantize, annotate(nn::emit(rewriter, op->getLoc(), nn::specOf(op), operands), *parameters));
+  return mlir::success();
+}
+
+/// `quantize(f(dequantize(x)))` becomes a table, for any `f` that maps each element by itself.
+mlir::LogicalResult tabulate(nn::QuantizeOp op, mlir::PatternRewriter& rewriter) {
+  const std::optional<ops::Quantization> output = parametersOf(op);
+  const auto chain = PointwiseChain::match(
+      op.getInput(), [](mlir::Value value) { return quantizedSourceOf(value).has_value(); });
+  if (!output || !chain) {
+    return mlir::failure();
+  }
+  const Quantized input = *quantizedSourceOf(chain->root());
+  if (chain->ops().empty() && input.parameters == *output) {
+    rewriter.replaceOp(op, input.integers);
+    return mlir::success();
+  }
+  std::vector<float> points;
+  for (int32_t integer = INT8_MIN; integer <= INT8_MAX; ++integer) {
+    points.push_back(static_cast<float>(integer - input.parameters.zeroPoint) *
+                     input.parameters.scale);
+  }
+  auto locations =
+      llvm::map_to_vector(chain->ops(), [](mlir::Operation* part) { return part->getLoc(); });
+  const mlir::Location location = locations.empty() ? op.getLoc() : nn::mergeLocations(locations);
+  const mlir::Value real = nn::constant(
+      rewriter, location, ops::Tensor::of({std::ssize(points)}, chain->evaluate(points)));
+  const mlir::Value table = emitQuantize(rewriter, location, real, *output);
+  rewriter.replaceOp(
+      op, annotate(nn::emit(rewriter, location, ops::Lookup{}, {input.integers, table}), *output));
+  return mlir::success();
+}
+
+/// Two tables in a row are one: the second looked up in the first.
+mlir::LogicalResult composeTables(nn::LookupOp op, mlir::PatternRewriter& rewriter) {
+  auto first = op.getInput().getDefiningOp<nn::LookupOp>();
+  if (!first || !first->hasOneUse()) {
+    return mlir::failure();
+  }
+  const mlir::Value table =
+      nn::emit(rewriter, op.getLoc(), ops::Lookup{}, {first.getTable(), op.getTable()});
+  rewriter.modifyOpInPlace(op, [&] {
+    op->setOperands({first.getInput(), table});
+    op->setLoc(nn::mergeLocations({first.getLoc(), op.getLoc()}));
+  });
+  return mlir::success();
+}
+
+}  // namespace
+
+void addElementPatterns(mlir::RewritePatternSet& patterns) {
+  transforms::addInterfacePattern(patterns, sinkDequantize);
+  patterns.add(hoistQuantize).add(tabulate).add(composeTables);
+}
+
+}  // namespace quench::quantization

@@ -1,0 +1,56 @@
+#include "quantization/scaling.h"
+
+#include <cmath>
+
+#include "ir/constants.h"
+#include "ir/emit.h"
+#include "ir/origin.h"
+
+namespace quench::quantization {
+namespace {
+
+mlir::Value emitScaling(mlir::OpBuilder& builder, mlir::Location location, const ops::Op& op,
+                        mlir::Value input, ops::Quantization parameters) {
+  const auto zeroPoint = ops::Tensor::of<int8_t>({}, {static_cast<int8_t>(parameters.zeroPoint)});
+  return nn::emit(builder, nn::withoutTensorName(location), op,
+                  {input, nn::scalarConstant(builder, location, parameters.scale),
+                   nn::constant(builder, location, zeroPoint)});
+}
+
+}  // namespace
+
+mlir::Value emitQuantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value real,
+                         ops::Quantization parameters) {
+  return annotate(emitScaling(builder, location, ops::Quantize{}, real, parameters), parameters);
+}
+
+mlir::Value emitDequantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value integers,
+                           ops::Quantization parameters) {
+  return emitScaling(builder, location, ops::Dequantize{}, integers, parameters);
+}
+
+std::optional<ops::Quantization> parametersOf(mlir::Operation* scaling) {
+  const std::optional<double> scale = nn::scalarOf(scaling->getOperand(1));
+  const std::optional<double> zeroPoint = nn::scalarOf(scaling->getOperand(2));
+  if (!scale || !zeroPoint || !(*scale > 0) || std::isinf(*scale) ||
+      nn::typeOf(scaling->getOperand(2)).element != ops::ElementType::i8) {
+    return std::nullopt;
+  }
+  return ops::Quantization{static_cast<float>(*scale), static_cast<int32_t>(*zeroPoint)};
+}
+
+std::optional<Quantized> quantizedSourceOf(mlir::Value real) {
+  auto op = real.getDefiningOp<nn::DequantizeOp>();
+  const std::optional<ops::Quantization> parameters = op ? parametersOf(op) : std::nullopt;
+  return parameters ? std::optional(Quantized{op.getInput(), *parameters}) : std::nullopt;
+}
+
+mlir::Value annotate(mlir::Value integers, ops::Quantization parameters) {
+  mlir::Operation* op = integers.getDefiningOp();
+  mlir::Builder builder(op);
+  op->setAttr(nn::kScaleAttribute, builder.getF32FloatAttr(parameters.scale));
+  op->setAttr(nn::kZeroPointAttribute, builder.getI32IntegerAttr(parameters.zeroPoint));
+  return integers;
+}
+
+}  // namespace quench::quantization

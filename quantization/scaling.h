@@ -1,0 +1,31 @@
+// Emits and reads quantize and dequantize ops that have one scale for the whole tensor.
+#pragma once
+
+#include <optional>
+
+#include "ir/dialect.h"
+#include "ops/graph.h"
+
+namespace quench::quantization {
+
+mlir::Value emitQuantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value real,
+                         ops::Quantization parameters);
+mlir::Value emitDequantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value integers,
+                           ops::Quantization parameters);
+
+/// The parameters of a quantize or dequantize op, if they are constant, per-tensor and for i8.
+std::optional<ops::Quantization> parametersOf(mlir::Operation* scaling);
+
+/// Integers, and what they stand for.
+struct Quantized {
+  mlir::Value integers;
+  ops::Quantization parameters;
+};
+
+/// What `real` is the dequantized form of, if `parametersOf` accepts that op.
+std::optional<Quantized> quantizedSourceOf(mlir::Value real);
+
+/// Records what an integer op's result stands for, so that reports can show real values.
+mlir::Value annotate(mlir::Value integers, ops::Quantization parameters);
+
+}  // namespace quench::quantization

@@ -1,0 +1,2 @@
+quench_library(frontend PUBLIC quench_ir PRIVATE quench_data quench_onnx quench_reference)
+quench_use_ir_header(quench_frontend)

@@ -1,0 +1,87 @@
+#include "frontend/onnx_model.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/SHA256.h"
+#include "onnx/onnx_pb.h"
+
+#include "data/files.h"
+#include "data/onnx_tensor.h"
+#include "ops/shape.h"
+
+namespace quench::frontend {
+namespace {
+
+/// The tag of `ir_version`, which is the field that every exporter writes first.
+constexpr char kFirstByte = 0x08;
+
+DeclaredDim declaredDim(const onnx::TensorShapeProto::Dimension& dim) {
+  if (dim.has_dim_value() && dim.dim_value() >= 0) {
+    return {dim.dim_value(), ""};
+  }
+  const std::string& symbol = dim.dim_param();
+  return {-1, symbol == "?" || symbol == "-1" || symbol == "None" ? "" : symbol};
+}
+
+Result<std::vector<DeclaredInput>> declaredInputs(const onnx::GraphProto& graph) {
+  llvm::StringSet<> seen;
+  for (const onnx::TensorProto& initializer : graph.initializer()) {
+    seen.insert(initializer.name());
+  }
+  for (const onnx::SparseTensorProto& initializer : graph.sparse_initializer()) {
+    seen.insert(initializer.values().name());
+  }
+  std::vector<DeclaredInput> inputs;
+  for (const onnx::ValueInfoProto& input : graph.input()) {
+    const onnx::TypeProto::Tensor& type = input.type().tensor_type();
+    const Result<ops::ElementType> element = data::elementTypeFromOnnx(type.elem_type());
+    if (!element.ok() || !seen.insert(input.name()).second) {
+      continue;
+    }
+    inputs.push_back({input.name(), *element});
+    if (type.has_shape()) {
+      QUENCH_REQUIRE(std::cmp_less_equal(type.shape().dim_size(), ops::kMaxRank), "input '",
+                     input.name(), "' has rank ", type.shape().dim_size(), ", above the limit of ",
+                     ops::kMaxRank);
+      std::ranges::transform(type.shape().dim(), std::back_inserter(inputs.back().shape.emplace()),
+                             declaredDim);
+    }
+  }
+  return inputs;
+}
+
+}  // namespace
+
+OnnxModel::OnnxModel() : proto_(std::make_unique<onnx::ModelProto>()) {}
+OnnxModel::OnnxModel(OnnxModel&&) noexcept = default;
+OnnxModel& OnnxModel::operator=(OnnxModel&&) noexcept = default;
+OnnxModel::~OnnxModel() = default;
+
+Result<OnnxModel> OnnxModel::load(const std::filesystem::path& path) {
+  QUENCH_ASSIGN(const std::string bytes, data::readFile(path));
+  OnnxModel model;
+  model.path_ = path;
+  QUENCH_TRY(within(model.parse(bytes), path.string()));
+  return model;
+}
+
+Status OnnxModel::parse(const std::string& bytes) {
+  QUENCH_REQUIRE(!bytes.empty(), "is empty");
+  QUENCH_REQUIRE(bytes.size() <= INT32_MAX, "is over 2 GiB, which no ONNX file can be; save the ",
+                 "model with its weights as external data");
+  const bool parsed = proto_->ParseFromString(bytes);
+  if (!parsed || !proto_->has_graph()) {
+    QUENCH_REQUIRE(bytes.front() != kFirstByte || !data::describeContents(bytes).empty(),
+                   "is not a complete ONNX model; it may be truncated or damaged");
+    return fail(data::describeMismatch(bytes, "an ONNX model"));
+  }
+  // The opsets follow the graph in the file, and have been required since IR version 3.
+  QUENCH_REQUIRE(proto_->opset_import_size() > 0,
+                 "names no opset; it may be truncated, or older than ONNX 1.0");
+  QUENCH_ASSIGN(inputs_, declaredInputs(proto_->graph()));
+  sha256_ = llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(bytes)), /*LowerCase=*/true);
+  fileBytes_ = std::ssize(bytes);
+  return {};
+}
+
+}  // namespace quench::frontend

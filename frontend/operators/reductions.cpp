@@ -1,0 +1,77 @@
+// Reductions over whole axes.
+#include "frontend/operators/table.h"
+
+namespace quench::frontend {
+namespace {
+
+using ops::ReduceKind;
+using ops::UnaryKind;
+
+template <ReduceKind Kind>
+Value plain(Value x, const Integers& axes) {
+  if (x.element() == ElementType::boolean) {
+    return cast(reduce(Kind, cast(x, ElementType::u8), axes), ElementType::boolean);
+  }
+  return reduce(Kind, x, axes);
+}
+
+Value sum(Value x, const Integers& axes) { return reduce(ReduceKind::sum, x, axes); }
+Value sumOfSquares(Value x, const Integers& axes) { return sum(x * x, axes); }
+Value normL1(Value x, const Integers& axes) { return sum(unary(UnaryKind::abs, x), axes); }
+Value normL2(Value x, const Integers& axes) { return sqrt(sumOfSquares(x, axes)); }
+Value logSum(Value x, const Integers& axes) { return log(sum(x, axes)); }
+
+Value logSumExp(Value x, const Integers& axes) {
+  // The shift is kept finite, so that infinities do not turn into NaN.
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  const Value shift =
+      unary(UnaryKind::clamp, reduce(ReduceKind::max, x, axes), -kLargest, kLargest);
+  return logSum(exp(x - shift), axes) + shift;
+}
+
+using Reduction = Value (*)(Value, const Integers&);
+
+/// For a reduction whose steps exist only on floats.
+template <Reduction Function>
+Value throughFloat(Value x, const Integers& axes) {
+  return ops::isFloat(x.element()) ? Function(x, axes)
+                                   : cast(Function(cast(x, ElementType::f64), axes), x.element());
+}
+
+template <Reduction Function>
+Values importReduction(const Node& node) {
+  const Value x = node.input(0);
+  Integers axes = node.attributeOrInput("axes", 1).value_or(Integers());
+  if (axes.empty() && !node.flag("noop_with_empty_axes")) {
+    axes = axesBetween(0, x.rank());
+  }
+  const Value reduced = Function(x, axes);
+  return {node.flag("keepdims") ? reduced : squeeze(reduced, axes)};
+}
+
+template <ReduceKind Kind>
+Values importGlobalPool(const Node& node) {
+  return {reduce(Kind, node.input(0), axesBetween(2, node.input(0).rank()))};
+}
+
+}  // namespace
+
+Operators reductionOperators() {
+  constexpr std::string_view kAxes = "Constant `axes`";
+  return {
+      {"GlobalAveragePool", importGlobalPool<ReduceKind::mean>},
+      {"GlobalMaxPool", importGlobalPool<ReduceKind::max>},
+      {"ReduceL1", importReduction<normL1>, kAxes},
+      {"ReduceL2", importReduction<throughFloat<normL2>>, kAxes},
+      {"ReduceLogSum", importReduction<throughFloat<logSum>>, kAxes},
+      {"ReduceLogSumExp", importReduction<throughFloat<logSumExp>>, kAxes},
+      {"ReduceMax", importReduction<plain<ReduceKind::max>>, kAxes},
+      {"ReduceMean", importReduction<plain<ReduceKind::mean>>, kAxes},
+      {"ReduceMin", importReduction<plain<ReduceKind::min>>, kAxes},
+      {"ReduceProd", importReduction<plain<ReduceKind::product>>, kAxes},
+      {"ReduceSum", importReduction<sum>, kAxes},
+      {"ReduceSumSquare", importReduction<sumOfSquares>, kAxes},
+  };
+}
+
+}  // namespace quench::frontend

@@ -1,0 +1,88 @@
+// Imports the nodes of one graph or function body. Subgraphs and functions are imported in line,
+// each in a scope of its own.
+#pragma once
+
+#include <map>
+
+#include "llvm/ADT/StringSet.h"
+
+#include "frontend/onnx_model.h"
+#include "frontend/problems.h"
+#include "frontend/schedule.h"
+#include "frontend/value.h"
+#include "frontend/weights.h"
+
+namespace quench::frontend {
+
+/// What all scopes of one model share.
+struct ModelContext {
+  ModelContext(Builder& builder, OnnxModel& model);
+
+  Builder& builder;
+  WeightReader weights;
+  /// The model's own functions, by domain, name and overload.
+  std::map<std::array<std::string, 3>, const onnx::FunctionProto*> functions;
+  /// Of subgraphs, so that each pass through a loop's body shares them.
+  std::map<const void*, Value> initializers;
+  int64_t nodesInlined = 0;
+};
+
+class Scope {
+ public:
+  /// Who wrote the nodes. Those of ONNX's own functions are trusted, and all go by their caller's
+  /// name.
+  enum class Author : uint8_t { model, onnx };
+
+  /// The scope of the main graph, whose initializers it frees as it reads them.
+  Scope(ModelContext& context, onnx::ModelProto& model);
+
+  ModelContext& context() const { return context_; }
+  void bind(const std::string& name, Value value) { values_[name] = value; }
+  /// Imports what the tensors need. It goes on past a node that fails, and refuses them all at
+  /// once.
+  Values compute(std::span<const std::string> outputs);
+
+  // These two serve the node that is being imported.
+  Values inlineGraph(const onnx::GraphProto& graph, const Values& arguments);
+  Values call(onnx::FunctionProto function, const onnx::NodeProto& caller, const Values& arguments,
+              Author author);
+
+ private:
+  using Opsets = std::map<std::string, int64_t>;
+
+  Scope(Scope& caller, const NodeList& nodes, Author author);
+  void declare(const onnx::GraphProto& graph);
+  Values computeNested(Scope& inner, std::span<const std::string> outputs);
+
+  Value lookUp(const std::string& name);
+  Value readInitializer(const std::string& name);
+  bool hasFailed(const std::string& name) const;
+
+  void importOrReport(const onnx::NodeProto& node, const std::string& name);
+  void checkSupport(const onnx::NodeProto& node) const;
+  void importNode(const onnx::NodeProto& node);
+  Values importOperator(const onnx::NodeProto& node, const Values& inputs);
+  const onnx::FunctionProto* functionFor(const onnx::NodeProto& node) const;
+  int64_t opsetOf(const onnx::NodeProto& node) const;
+
+  ModelContext& context_;
+  const NodeList& nodes_;
+  Opsets opsets_;
+  Author author_ = Author::model;
+  int depth_ = 0;
+  /// The scope whose names this one sees. A function has none.
+  Scope* enclosing_ = nullptr;
+  /// The full names of the node that this scope is part of, and of the one that is being imported.
+  std::string owner_;
+  std::string current_;
+
+  llvm::StringMap<Value> values_;
+  llvm::StringMap<const onnx::TensorProto*> dense_;
+  llvm::StringMap<const onnx::SparseTensorProto*> sparse_;
+  llvm::StringSet<> inputs_;
+  /// Outputs of nodes that could not be imported.
+  llvm::StringSet<> failed_;
+  Problems problems_;
+};
+
+}  // namespace quench::frontend

@@ -27,6 +27,7 @@ if(QUENCH_BUILD_COMPILER)
   add_subdirectory(transforms)
   add_subdirectory(quantization)
   add_subdirectory(codegen)
+  add_subdirectory(driver)
 endif()
 
 if(QUENCH_BUILD_TESTS)

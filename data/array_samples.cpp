@@ -81,6 +81,12 @@ Result<ArraySamples> ArraySamples::match(std::vector<NamedArray> arrays,
 
 bool ArraySamples::isStack() const { return std::ranges::any_of(feeds_, &Feed::stacked); }
 
+bool ArraySamples::stacksAsBatch() const {
+  return isStack() && std::ranges::all_of(feeds_, [](const Feed& feed) {
+           return feed.array.shape().size() == feed.sampleShape.size();
+         });
+}
+
 Result<std::vector<ops::Tensor>> ArraySamples::load(int64_t index) const {
   std::vector<ops::Tensor> inputs;
   for (const Feed& feed : feeds_) {

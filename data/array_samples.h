@@ -19,6 +19,8 @@ class ArraySamples {
 
   int64_t size() const { return size_; }
   bool isStack() const;
+  /// Whether the stack's axis takes the place of each input's batch of 1.
+  bool stacksAsBatch() const;
   /// The arrays that feed no input.
   const std::vector<std::string>& unusedNames() const { return unusedNames_; }
   Result<std::vector<ops::Tensor>> load(int64_t index) const;

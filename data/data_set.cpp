@@ -145,6 +145,7 @@ class DataSet::Contents {
     const auto row = static_cast<int64_t>(place.stackIndex.value_or(0));
     QUENCH_REQUIRE(row < samples->size(), sample.source, ": changed while it was being read");
     sample.source += place.stackIndex ? text('[', row, ']') : "";
+    sample.isRowOfBatch = samples->stacksAsBatch();
     QUENCH_ASSIGN(sample.inputs,
                   within(guardMemory([&] { return samples->load(row); }), sample.source));
     return sample;

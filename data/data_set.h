@@ -21,6 +21,8 @@ struct Sample {
   std::string source;
   /// In the order of the specs, and of their element types.
   std::vector<ops::Tensor> inputs;
+  /// It is a row of a stack whose axis takes the place of the inputs' batch axis.
+  bool isRowOfBatch = false;
 };
 
 /// Samples stay on disk until they are loaded. Copies share their state and are cheap.

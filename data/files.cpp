@@ -148,6 +148,13 @@ Status checkWritable(const fs::path& path) {
   return {};
 }
 
+Status createFolder(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  QUENCH_REQUIRE(!error, path.string(), ": cannot be made a folder: ", error.message());
+  return {};
+}
+
 std::vector<std::string> fileNamesFor(std::span<const std::string> names) {
   std::vector<std::string> stems;
   std::set<std::string> taken;

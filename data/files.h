@@ -20,6 +20,8 @@ Result<std::string> readFileStart(const std::filesystem::path& path);
 Status writeFile(const std::filesystem::path& path, std::string_view bytes);
 /// Says whether `writeFile` can be expected to work, and changes nothing.
 Status checkWritable(const std::filesystem::path& path);
+/// Creates the folder and those above it, unless it exists.
+Status createFolder(const std::filesystem::path& path);
 
 /// The formats that samples come in and that their first bytes give away.
 enum class FileKind : uint8_t { other, jpeg, png, bmp, npy, zip };

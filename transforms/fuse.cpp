@@ -25,7 +25,8 @@ mlir::Operation* epilogueOf(mlir::Operation* op) {
 struct FusePass : impl::FuseBase<FusePass> {
   void runOnOperation() override {
     // Going backwards gives a sum of two convolutions to the later one, which then need not move.
-    for (nn::CoreOp anchor : llvm::reverse(llvm::to_vector(getOperation().getOps<nn::CoreOp>()))) {
+    const auto ops = llvm::to_vector(getOperation().getOps<nn::CoreOp>());
+    for (nn::CoreOp anchor : llvm::reverse(ops)) {
       if (!ops::hasWeights(nn::specOf(anchor))) {
         continue;
       }

@@ -13,7 +13,8 @@ struct MarkFixedOrderPass : impl::MarkFixedOrderBase<MarkFixedOrderPass> {
     llvm::DenseSet<mlir::Operation*> upstream;
     const auto isUpstream = [&](mlir::Operation* op) { return upstream.contains(op); };
     const auto isFloat = [](mlir::Value value) { return ops::isFloat(nn::typeOf(value).element); };
-    for (nn::CoreOp op : llvm::reverse(llvm::to_vector(getOperation().getOps<nn::CoreOp>()))) {
+    const auto ops = llvm::to_vector(getOperation().getOps<nn::CoreOp>());
+    for (nn::CoreOp op : llvm::reverse(ops)) {
       if (mlir::isa<nn::QuantizeOp>(*op) || llvm::any_of(op->getUsers(), isUpstream)) {
         upstream.insert(op);
         if (llvm::any_of(op.getDataOperands(), isFloat)) {

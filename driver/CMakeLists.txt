@@ -1,0 +1,24 @@
+find_package(nlohmann_json QUIET CONFIG)
+find_package(CLI11 QUIET CONFIG)
+quench_require(nlohmann_json_FOUND nlohmann-json nlohmann-json3-dev)
+quench_require(CLI11_FOUND CLI11 libcli11-dev)
+
+quench_library(driver EXCLUDE "^(cli|opt)/"
+  PUBLIC quench_artifact quench_data quench_quantization quench_runtime quench_transforms
+  PRIVATE quench_codegen quench_frontend quench_reference quench_simulator
+    nlohmann_json::nlohmann_json)
+quench_use_ir_header(quench_driver)
+set_source_files_properties(compile.cpp PROPERTIES
+  COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(quench ${cli_sources})
+quench_own_target(quench)
+target_compile_options(quench PRIVATE -O1)
+target_compile_definitions(quench PRIVATE QUENCH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(quench PRIVATE quench_driver CLI11::CLI11)
+
+add_executable(quench-opt opt/main.cpp)
+quench_own_target(quench-opt)
+target_compile_options(quench-opt PRIVATE -O1)
+target_link_libraries(quench-opt PRIVATE quench_driver MLIROptLib LLVMRemarks)

@@ -1,0 +1,45 @@
+// The `bench` command: how long an artifact takes to load and to run.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "driver/inspect.h"
+#include "driver/reporter.h"
+
+namespace quench::driver {
+
+struct BenchRequest {
+  std::filesystem::path artifact;
+  /// Its first sample is the input. Without it, the input is made up.
+  std::optional<std::filesystem::path> data;
+  int threads = 1;
+  /// Runs go on for this long, and there are at least five.
+  double seconds = 1;
+  bool profile = false;
+};
+
+struct StepTime {
+  /// One op, or the members of a fused group.
+  std::vector<OpSummary> ops;
+  std::string kernel;
+  double medianMs = 0;
+};
+
+struct Benchmark {
+  std::string instructionSet;
+  int threads = 1;
+  /// Loading plus the first run. It is cold only if the process has run nothing before.
+  double coldMs = 0;
+  size_t runs = 0;
+  double minMs = 0;
+  double medianMs = 0;
+  double p90Ms = 0;
+  int64_t workspaceBytes = 0;
+  /// From runs of their own, so that profiling does not slow the figures above.
+  std::vector<StepTime> profile;
+};
+
+Result<Benchmark> bench(const BenchRequest& request, Reporter& reporter);
+
+}  // namespace quench::driver

@@ -1,0 +1,217 @@
+#include "driver/cli/reports.h"
+
+#include <array>
+#include <charconv>
+#include <map>
+
+#include "driver/cli/terminal.h"
+
+namespace quench::cli {
+namespace {
+
+using driver::OpSummary;
+
+// The compile summary names this many outputs, the least accurate first.
+constexpr size_t kSummaryOutputs = 4;
+
+std::string fixed(double value, int decimals) {
+  std::array<char, 64> buffer{};
+  const auto [end, error] =
+      std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::fixed, decimals);
+  return error == std::errc() ? std::string(buffer.begin(), end) : text(value);
+}
+
+std::string significant(double value) {
+  std::array<char, 32> buffer{};
+  return {buffer.begin(),
+          std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::general, 3).ptr};
+}
+
+/// Such as `1.3 MB`, in powers of 1000.
+std::string scaled(int64_t count, std::string_view unit) {
+  auto value = static_cast<double>(count);
+  std::string_view prefixes = " kMGT";
+  for (; value >= 1000 && prefixes.size() > 1; value /= 1000) {
+    prefixes.remove_prefix(1);
+  }
+  return count < 1000 ? text(count, " ", unit) : text(fixed(value, 1), " ", prefixes[0], unit);
+}
+
+std::string bytes(int64_t count) { return scaled(count, "B"); }
+
+std::string percent(double part, double whole) {
+  return fixed(whole == 0 ? 0 : 100 * part / whole, 1) + "%";
+}
+
+std::string decibels(const driver::ErrorMeter& meter) {
+  return meter.sqnrDb() == driver::kMaxSqnrDb ? "identical" : fixed(meter.sqnrDb(), 1) + " dB";
+}
+
+/// Such as `3 sigmoid, 1 softmax`.
+std::string countKinds(std::span<const OpSummary> ops, bool (*counts)(const OpSummary&)) {
+  std::map<std::string, int> kinds;
+  for (const OpSummary& op : ops) {
+    if (counts(op)) {
+      ++kinds[op.kind];
+    }
+  }
+  std::vector<std::string> parts;
+  parts.reserve(kinds.size());
+  for (const auto& [kind, count] : kinds) {
+    parts.push_back(text(count, " ", kind));
+  }
+  return parts.empty() ? "none" : join(parts, ", ");
+}
+
+void addOverview(Table& table, const driver::Inspection& inspection) {
+  int64_t multiplyAdds = 0;
+  int64_t integerMultiplyAdds = 0;
+  size_t integerOps = 0;
+  for (const OpSummary& op : inspection.ops) {
+    const bool isInteger = op.precision == "int8";
+    multiplyAdds = saturatingAdd(multiplyAdds, op.multiplyAdds);
+    integerMultiplyAdds = saturatingAdd(integerMultiplyAdds, isInteger ? op.multiplyAdds : 0);
+    integerOps += isInteger ? 1 : 0;
+  }
+  table.add(
+      {"Memory", text(bytes(inspection.arenaBytes), " arena, ", bytes(inspection.scratchBytes),
+                      " scratch (", inspection.instructionSet, ", 1 thread)")});
+  const std::string work = text(inspection.ops.size(), " ops, ", scaled(multiplyAdds, "MAC"));
+  if (integerOps == 0) {
+    table.add({"Work", work + ", not quantized"});
+    return;
+  }
+  table.add({"Work", text(work, "; in int8: ", integerOps, " ops, ",
+                          percent(static_cast<double>(integerMultiplyAdds),
+                                  static_cast<double>(multiplyAdds)),
+                          " of the MACs")});
+  table.add({"Left in float",
+             countKinds(inspection.ops, [](const OpSummary& op) { return op.computesInFloat; })});
+  table.add({"Exact", inspection.exact
+                          ? "yes: integer results are the same on every CPU"
+                          : "no: some integers depend on floats that may differ between CPUs"});
+}
+
+void addAccuracy(Table& table, const driver::Compiled& compiled) {
+  std::vector<driver::TensorError> outputs = compiled.accuracy->outputs;
+  std::ranges::sort(outputs, {}, [](const auto& output) {
+    return std::pair(output.meter.sqnrDb(), output.name);
+  });
+  std::vector<std::string> parts;
+  for (const driver::TensorError& output :
+       std::span(outputs).first(std::min(outputs.size(), kSummaryOutputs))) {
+    parts.push_back(text(output.name, " ", decibels(output.meter)));
+  }
+  if (outputs.size() > parts.size()) {
+    parts.push_back(text("and ", outputs.size() - parts.size(), " better outputs"));
+  }
+  const size_t samples = compiled.accuracy->samples;
+  table.add({"Accuracy", text(join(parts, ", "), " (SQNR on ", samples, " of ",
+                              compiled.calibrationSamples, " calibration samples)")});
+}
+
+std::string errorTable(std::span<const driver::TensorError> errors, std::string_view heading) {
+  const bool hasKinds = !errors.empty() && !errors[0].kind.empty();
+  Table table("lrrrl");
+  table.add({std::string(heading), "SQNR", "Cosine", "Max error", hasKinds ? "Kind" : ""});
+  for (const driver::TensorError& error : errors) {
+    table.add({error.name, decibels(error.meter), fixed(error.meter.cosine(), 6),
+               significant(error.meter.maxError()), error.kind});
+  }
+  return table.render();
+}
+
+std::string profileTable(std::span<const driver::StepTime> profile) {
+  double total = 0;
+  for (const driver::StepTime& step : profile) {
+    total += step.medianMs;
+  }
+  Table table("llllrrr");
+  table.add({"Op", "Kind", "Result", "Kernel", "ms", "Share", "GMAC/s"});
+  for (const driver::StepTime& step : profile) {
+    std::vector<std::string> kinds;
+    std::ranges::transform(step.ops, std::back_inserter(kinds), &OpSummary::kind);
+    const auto multiplyAdds = static_cast<double>(step.ops.front().multiplyAdds);
+    table.add({step.ops.front().name, join(kinds, "+"), text(step.ops.back().result), step.kernel,
+               fixed(step.medianMs, 4), percent(step.medianMs, total),
+               multiplyAdds > 0 && step.medianMs > 0 ? fixed(multiplyAdds / step.medianMs / 1e6, 1)
+                                                     : ""});
+  }
+  return table.render();
+}
+
+}  // namespace
+
+std::string toText(const driver::Compiled& compiled) {
+  Table table("ll");
+  table.add({"Size", text(bytes(compiled.inspection.fileBytes), ", from ",
+                          bytes(compiled.sourceBytes), " of ONNX")});
+  addOverview(table, compiled.inspection);
+  if (compiled.accuracy) {
+    addAccuracy(table, compiled);
+  }
+  return table.render();
+}
+
+std::string toText(const driver::Comparison& comparison) {
+  const auto share = [&](size_t count) {
+    return percent(static_cast<double>(count), static_cast<double>(comparison.samples));
+  };
+  // The layers come first, so that what matters most is still on the screen at the end.
+  std::string report = text(errorTable(comparison.layers, "Layer"), "\n",
+                            errorTable(comparison.outputs, "Output"), "\n");
+  if (comparison.floatHits) {
+    Table table("lrr");
+    table.add({"", "Float", "Artifact"});
+    table.add({"Top-1", share(comparison.floatHits->top1), share(comparison.artifactHits->top1)});
+    table.add({"Top-5", share(comparison.floatHits->top5), share(comparison.artifactHits->top5)});
+    report += table.render() + "\n";
+  }
+  report +=
+      text("Compared on ", comparison.samples, comparison.samples == 1 ? " sample." : " samples.");
+  if (comparison.agreements) {
+    report += text(" Both pick the same class for ", share(*comparison.agreements), ".");
+  }
+  return report + "\n";
+}
+
+std::string toText(const driver::Inspection& inspection) {
+  Table ops("llllr");
+  ops.add({"Op", "Kind", "Precision", "Result", "MACs"});
+  for (const OpSummary& op : inspection.ops) {
+    ops.add({op.name, (op.fused ? "+ " : "") + op.kind, op.precision, text(op.result),
+             op.multiplyAdds > 0 ? text(op.multiplyAdds) : ""});
+  }
+  Table table("ll");
+  for (const auto& [role, ports] :
+       {std::pair("Input", &inspection.inputs), {"Output", &inspection.outputs}}) {
+    for (const driver::PortSummary& port : *ports) {
+      table.add({role, text(port.name, ": ", port.type)});
+    }
+  }
+  if (const ops::ImageOptions& image = inspection.image; image != ops::ImageOptions()) {
+    table.add(
+        {"Images", text("--mean ", join(image.mean, ","), " --std ", join(image.deviation, ","),
+                        " --color ", image.color, " --resize ", image.fit)});
+  }
+  table.add({"Size", text(bytes(inspection.fileBytes), ", with ", bytes(inspection.weightBytes),
+                          " of weights")});
+  addOverview(table, inspection);
+  table.add({"Compiler", inspection.provenance.compiler});
+  table.add({"Source", "sha256 " + inspection.provenance.sourceSha256});
+  return text(ops.render(), "\n", table.render());
+}
+
+std::string toText(const driver::Benchmark& benchmark) {
+  Table table("ll");
+  table.add({"Run", text(fixed(benchmark.medianMs, 3), " ms median, ", fixed(benchmark.minMs, 3),
+                         " ms at best, ", fixed(benchmark.p90Ms, 3), " ms at the 90th percentile (",
+                         benchmark.runs, " runs)")});
+  table.add({"Cold", fixed(benchmark.coldMs, 3) + " ms to load and run once"});
+  table.add({"Kernels", text(benchmark.instructionSet, ", ", benchmark.threads,
+                             benchmark.threads == 1 ? " thread" : " threads")});
+  table.add({"Memory", bytes(benchmark.workspaceBytes) + " of arena and scratch"});
+  return (benchmark.profile.empty() ? "" : profileTable(benchmark.profile) + "\n") + table.render();
+}
+
+}  // namespace quench::cli

@@ -1,0 +1,85 @@
+#include "driver/compare.h"
+
+#include "data/labels.h"
+#include "driver/pipeline.h"
+#include "driver/provenance.h"
+#include "driver/samples.h"
+
+namespace quench::driver {
+namespace {
+
+/// The options that import the model with the artifact's inputs and outputs.
+Result<frontend::ImportOptions> matchPorts(const frontend::OnnxModel& model,
+                                           const artifact::Program& program,
+                                           const CompareRequest& request) {
+  const ops::Graph& graph = program.graph;
+  frontend::ImportOptions options{.constants = request.constants};
+  options.constants.merge(recordedConstants(program.provenance.options));
+  for (const ops::Port& input : graph.inputs) {
+    const auto declared =
+        std::ranges::find(model.inputs(), input.name, &frontend::DeclaredInput::name);
+    QUENCH_REQUIRE(
+        declared != model.inputs().end() && declared->element == graph.typeOf(input.value).element,
+        request.artifact.string(), " is not compiled from ", request.model.string(),
+        ", which has no ", graph.typeOf(input.value).element, " input '", input.name, "'");
+    QUENCH_REQUIRE(!options.constants.contains(input.name), "--const ", input.name,
+                   ": the artifact still takes this input");
+    options.shapes[input.name] = graph.typeOf(input.value).shape;
+  }
+  for (const ops::Port& output : graph.outputs) {
+    options.outputs.push_back(output.name);
+  }
+  for (const frontend::DeclaredInput& input : model.inputs()) {
+    QUENCH_REQUIRE(options.shapes.contains(input.name) || options.constants.contains(input.name),
+                   request.artifact.string(), " lacks the input '", input.name, "' of ",
+                   request.model.string(), "; if it was fixed, repeat --const ", input.name,
+                   "=FILE.npy");
+  }
+  return options;
+}
+
+Result<std::vector<int64_t>> findLabels(const CompareRequest& request, const ops::Graph& graph,
+                                        const data::DataSet& samples, Reporter& reporter) {
+  const std::optional<int64_t> classes = classCountOf(graph);
+  if (request.labels) {
+    QUENCH_REQUIRE(classes,
+                   "--labels needs a classifier, whose first output is one vector of scores");
+    return data::readLabels(*request.labels, samples, *classes);
+  }
+  if (!classes) {
+    return std::vector<int64_t>();
+  }
+  // Folders need not be classes, so failing to read them as such is no error.
+  auto labels = data::labelsFromFolders(samples, *classes);
+  if (!labels.ok()) {
+    reporter.note(text("the folders give no labels: ", labels.error().message()));
+    return std::vector<int64_t>();
+  }
+  return labels->value_or(std::vector<int64_t>());
+}
+
+}  // namespace
+
+Result<Comparison> compare(const CompareRequest& request, Reporter& reporter) {
+  QUENCH_ASSIGN(frontend::OnnxModel onnx, frontend::OnnxModel::load(request.model));
+  QUENCH_ASSIGN(const auto candidate, loadArtifact(request.artifact));
+  const artifact::Program& program = candidate->program();
+  QUENCH_ASSIGN(const frontend::ImportOptions importOptions, matchPorts(onnx, program, request));
+  if (onnx.sha256() != program.provenance.sourceSha256) {
+    reporter.warning(text(request.artifact.string(), " was compiled from a file other than ",
+                          request.model.string()));
+  }
+  QUENCH_ASSIGN(const data::DataSet samples,
+                openSamples(request.data, program.graph, program.image, reporter));
+  ComparisonOptions options{request.engine};
+  QUENCH_ASSIGN(options.labels, findLabels(request, program.graph, samples, reporter));
+
+  // The optimized float model has the artifact's layout, so layers can be compared as they are.
+  QUENCH_ASSIGN(const auto pipeline, Pipeline::fromOnnx(std::move(onnx), importOptions));
+  QUENCH_TRY(pipeline->optimize());
+  const bool fixedOrder = request.engine.kind == EngineKind::runtime;
+  QUENCH_ASSIGN(const Snapshot reference, takeSnapshot(pipeline->function(), fixedOrder));
+  return compareModels(reference.model, candidate, samples, options, reporter);
+}
+
+}  // namespace quench::driver

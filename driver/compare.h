@@ -1,0 +1,24 @@
+// The `compare` command: an artifact against the ONNX model that it was compiled from.
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "driver/comparison.h"
+
+namespace quench::driver {
+
+struct CompareRequest {
+  std::filesystem::path model;
+  std::filesystem::path artifact;
+  std::filesystem::path data;
+  /// Without it, labels come from class folders if the data has them.
+  std::optional<std::filesystem::path> labels;
+  /// Inputs that `--const` fixed to values too large for the artifact to record.
+  std::map<std::string, ops::Tensor> constants;
+  EngineOptions engine;
+};
+
+Result<Comparison> compare(const CompareRequest& request, Reporter& reporter);
+
+}  // namespace quench::driver

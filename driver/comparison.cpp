@@ -1,0 +1,144 @@
+#include "driver/comparison.h"
+
+#include <map>
+
+#include "driver/input_ranges.h"
+#include "driver/samples.h"
+
+namespace quench::driver {
+namespace {
+
+constexpr size_t kTopClasses = 5;
+
+/// Pairs each result of the artifact with the float model's result for the same ONNX tensor.
+class LayerMeters {
+ public:
+  LayerMeters(const ops::Graph& reference, const ops::Graph& candidate) : candidate_(candidate) {
+    std::map<std::string_view, ops::ValueId> byName;
+    for (const ops::Node& node : reference.nodes) {
+      byName[reference.values[node.outputs[0]].name] = node.outputs[0];
+    }
+    for (const ops::Node& node : candidate.nodes) {
+      const ops::Value& value = candidate.values[node.outputs[0]];
+      const auto twin = byName.find(value.name);
+      if (!value.name.empty() && twin != byName.end() &&
+          reference.typeOf(twin->second).shape == value.type.shape) {
+        expected_[twin->second] = {};
+        pairs_[node.outputs[0]] = {twin->second, layers_.size()};
+        layers_.push_back({node.name, value.name, ops::kindOf(node.op)});
+      }
+    }
+  }
+
+  void seeReference(ops::ValueId id, const ops::TensorView& tensor) {
+    if (const auto found = expected_.find(id); found != expected_.end()) {
+      found->second = realValues(tensor);
+    }
+  }
+
+  void seeCandidate(ops::ValueId id, const ops::TensorView& tensor) {
+    const auto found = pairs_.find(id);
+    if (found != pairs_.end() && std::ssize(expected_[found->second.twin]) == tensor.size()) {
+      layers_[found->second.layer].meter.add(
+          expected_[found->second.twin], realValues(tensor, candidate_.values[id].quantization));
+    }
+  }
+
+  std::vector<TensorError> take() { return std::move(layers_); }
+
+ private:
+  struct Pair {
+    ops::ValueId twin;
+    size_t layer;
+  };
+
+  const ops::Graph& candidate_;
+  std::map<ops::ValueId, Pair> pairs_;
+  /// The float model's values for the current sample.
+  std::map<ops::ValueId, std::vector<float>> expected_;
+  std::vector<TensorError> layers_;
+};
+
+void countHits(std::optional<Hits>& hits, std::span<const float> scores, int64_t label) {
+  const size_t rank = rankOf(scores, label);
+  const Hits before = hits.value_or(Hits{});
+  hits = {before.top1 + (rank == 0 ? 1 : 0), before.top5 + (rank < kTopClasses ? 1 : 0)};
+}
+
+void scoreClasses(Comparison& comparison, std::span<const float> expected,
+                  std::span<const float> actual, std::optional<int64_t> label) {
+  const size_t best = std::ranges::max_element(expected) - expected.begin();
+  comparison.agreements = comparison.agreements.value_or(0) + (rankOf(actual, best) == 0 ? 1 : 0);
+  if (label) {
+    countHits(comparison.floatHits, expected, *label);
+    countHits(comparison.artifactHits, actual, *label);
+  }
+}
+
+}  // namespace
+
+std::optional<int64_t> classCountOf(const ops::Graph& graph) {
+  if (graph.outputs.empty()) {
+    return std::nullopt;
+  }
+  const ops::Shape& shape = graph.typeOf(graph.outputs[0].value).shape;
+  const ops::Dim count = ops::elementCount(shape);
+  const bool isVector =
+      count.isConstant() && count.value() > 1 && std::ranges::count(shape, count) == 1;
+  return isVector ? std::optional(count.value()) : std::nullopt;
+}
+
+Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& reference,
+                                 const std::shared_ptr<const runtime::Model>& candidate,
+                                 const data::DataSet& samples, const ComparisonOptions& options,
+                                 Reporter& reporter) {
+  EngineOptions engine = options.engine;
+  engine.fuse = !options.layers;
+  QUENCH_ASSIGN(const auto floatEngine, Engine::create(reference, engine));
+  QUENCH_ASSIGN(const auto artifactEngine, Engine::create(candidate, engine));
+  const ops::Graph& graph = artifactEngine->graph();
+  Comparison comparison;
+  for (const ops::Port& output : graph.outputs) {
+    comparison.outputs.push_back({output.name});
+  }
+  LayerMeters layers(floatEngine->graph(), graph);
+  const auto observing = [&](auto see) {
+    return options.layers ? TensorObserver(std::bind_front(see, &layers)) : TensorObserver();
+  };
+  InputRanges ranges(graph);
+
+  const auto compareOne = [&](size_t index, const data::Sample& sample) -> Status {
+    ranges.add(sample.inputs);
+    QUENCH_ASSIGN(const auto expected,
+                  within(floatEngine->run(sample.inputs, observing(&LayerMeters::seeReference)),
+                         sample.source));
+    QUENCH_ASSIGN(const auto actual,
+                  within(artifactEngine->run(sample.inputs, observing(&LayerMeters::seeCandidate)),
+                         sample.source));
+    for (size_t output = 0; output < actual.size(); ++output) {
+      QUENCH_REQUIRE(expected[output].shape() == actual[output].shape(), sample.source,
+                     ": output '", graph.outputs[output].name, "' has the shape ",
+                     expected[output].shape(), " in the model, but ", actual[output].shape(),
+                     " in the artifact");
+      comparison.outputs[output].meter.add(realValues(expected[output]),
+                                           realValues(actual[output]));
+    }
+    if (classCountOf(graph)) {
+      scoreClasses(comparison, realValues(expected[0]), realValues(actual[0]),
+                   options.labels.empty() ? std::nullopt : std::optional(options.labels[index]));
+    }
+    ++comparison.samples;
+    return {};
+  };
+  QUENCH_TRY(forEachSample(samples, "Comparing", reporter, compareOne, options.sampleLimit));
+  if (options.layers) {
+    comparison.layers = layers.take();
+  }
+  // Part of the data says nothing about the range of the whole.
+  if (comparison.samples == samples.size()) {
+    ranges.warnIfUnlike(artifactEngine->program().calibratedRanges, reporter);
+  }
+  return comparison;
+}
+
+}  // namespace quench::driver

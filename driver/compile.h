@@ -1,0 +1,23 @@
+// From an ONNX file to the bytes of an artifact.
+#pragma once
+
+#include "driver/comparison.h"
+#include "driver/inspect.h"
+#include "driver/options.h"
+#include "driver/reporter.h"
+
+namespace quench::driver {
+
+struct Compiled {
+  std::string artifact;
+  int64_t sourceBytes = 0;
+  Inspection inspection;
+  /// Present with calibration data: the outputs against the float model's, on some of that data.
+  std::optional<Comparison> accuracy;
+  size_t calibrationSamples = 0;
+};
+
+Result<Compiled> compile(const std::filesystem::path& model, const CompileOptions& options,
+                         Reporter& reporter);
+
+}  // namespace quench::driver

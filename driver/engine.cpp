@@ -1,0 +1,91 @@
+#include "driver/engine.h"
+
+#include "artifact/container.h"
+#include "data/files.h"
+#include "runtime/session.h"
+#include "simulator/simulator.h"
+
+namespace quench::driver {
+namespace {
+
+class SimulatorEngine : public Engine {
+ public:
+  explicit SimulatorEngine(std::shared_ptr<const runtime::Model> model)
+      : Engine(std::move(model)), simulator_(graph()) {}
+
+  Result<std::vector<ops::Tensor>> run(std::span<const ops::Tensor> inputs,
+                                       const TensorObserver& observer) override {
+    return simulator_.run(inputs, observer);
+  }
+
+ private:
+  simulator::Simulator simulator_;
+};
+
+class RuntimeEngine : public Engine, runtime::Observer {
+ public:
+  RuntimeEngine(std::shared_ptr<const runtime::Model> model,
+                std::unique_ptr<runtime::Session> session)
+      : Engine(std::move(model)), session_(std::move(session)) {}
+
+  Result<std::vector<ops::Tensor>> run(std::span<const ops::Tensor> inputs,
+                                       const TensorObserver& observer) override {
+    std::vector<ops::Tensor> outputs = allocate(graph(), graph().outputs);
+    std::vector<ops::MutableTensorView> views;
+    std::ranges::transform(outputs, std::back_inserter(views), &ops::Tensor::mutableView);
+    for (size_t index = 0; observer && index < std::min(inputs.size(), graph().inputs.size());
+         ++index) {
+      observer(graph().inputs[index].value, inputs[index]);
+    }
+    observer_ = &observer;
+    QUENCH_TRY(session_->run(std::vector<ops::TensorView>(inputs.begin(), inputs.end()), views,
+                             observer ? this : nullptr));
+    return outputs;
+  }
+
+ private:
+  void stepDone(const runtime::Step& step) override {
+    const ops::Node& last = graph().nodes[step.firstNode + step.nodeCount - 1];
+    for (size_t index = 0; index < last.outputs.size(); ++index) {
+      (*observer_)(last.outputs[index], step.result(index));
+    }
+  }
+
+  std::unique_ptr<runtime::Session> session_;
+  const TensorObserver* observer_ = nullptr;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Engine>> Engine::create(std::shared_ptr<const runtime::Model> model,
+                                               const EngineOptions& options) {
+  if (options.kind == EngineKind::simulator) {
+    return std::make_unique<SimulatorEngine>(std::move(model));
+  }
+  QUENCH_ASSIGN(auto session, runtime::Session::create(model, {options.threads, options.fuse}));
+  return std::make_unique<RuntimeEngine>(std::move(model), std::move(session));
+}
+
+std::vector<ops::Tensor> allocate(const ops::Graph& graph, std::span<const ops::Port> ports) {
+  std::vector<ops::Tensor> tensors;
+  for (const ops::Port& port : ports) {
+    const ops::TensorType& type = graph.typeOf(port.value);
+    tensors.emplace_back(type.element, ops::extentsOf(type.shape));
+  }
+  return tensors;
+}
+
+Result<std::shared_ptr<const runtime::Model>> loadArtifact(const std::string& path) {
+  auto model = runtime::Model::load(path);
+  if (!model.ok()) {
+    QUENCH_ASSIGN(const std::string start, data::readFileStart(path));
+    const bool startsRight = !start.empty() &&
+                             static_cast<uint8_t>(start[0]) == artifact::kMagic[0] &&
+                             data::kindOf(start) == data::FileKind::other;
+    QUENCH_REQUIRE(startsRight, path, ": ", data::describeMismatch(start, "a Quench artifact"),
+                   path.ends_with(".onnx") ? "; make one with quench compile" : "");
+  }
+  return model;
+}
+
+}  // namespace quench::driver

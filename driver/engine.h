@@ -1,0 +1,52 @@
+// The runtime and the simulator behind one interface.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "ops/graph.h"
+#include "ops/tensor.h"
+#include "runtime/model.h"
+
+namespace quench::driver {
+
+QUENCH_NAMED_ENUM(EngineKind, runtime, simulator);
+
+struct EngineOptions {
+  EngineKind kind = EngineKind::runtime;
+  /// For the runtime. 0 takes every core.
+  int threads = 1;
+  /// For the runtime. The intermediate results of a fused group cannot be observed.
+  bool fuse = true;
+};
+
+/// Sees each input and each result that the engine computes. The view lasts only for the call.
+using TensorObserver = std::function<void(ops::ValueId, const ops::TensorView&)>;
+
+class Engine {
+ public:
+  static Result<std::unique_ptr<Engine>> create(std::shared_ptr<const runtime::Model> model,
+                                                const EngineOptions& options);
+  virtual ~Engine() = default;
+
+  const artifact::Program& program() const { return model_->program(); }
+  const ops::Graph& graph() const { return program().graph; }
+
+  /// Takes and gives tensors in the order of the graph's ports.
+  virtual Result<std::vector<ops::Tensor>> run(std::span<const ops::Tensor> inputs,
+                                               const TensorObserver& observer = {}) = 0;
+
+ protected:
+  explicit Engine(std::shared_ptr<const runtime::Model> model) : model_(std::move(model)) {}
+
+ private:
+  std::shared_ptr<const runtime::Model> model_;
+};
+
+/// Zeroed tensors for these ports of the graph.
+std::vector<ops::Tensor> allocate(const ops::Graph& graph, std::span<const ops::Port> ports);
+
+/// Maps an artifact. An error names the file, and says what it is if it is something else.
+Result<std::shared_ptr<const runtime::Model>> loadArtifact(const std::string& path);
+
+}  // namespace quench::driver

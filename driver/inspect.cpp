@@ -1,0 +1,122 @@
+#include "driver/inspect.h"
+
+#include <set>
+
+#include "llvm/ADT/STLExtras.h"
+
+#include "kernels/reference/reference.h"
+#include "runtime/session.h"
+
+namespace quench::driver {
+namespace {
+
+/// Whether the op only selects, copies or converts elements.
+bool doesNoArithmetic(const ops::Op& op) {
+  return std::visit(
+      []<class Kind>(const Kind&) {
+        return llvm::is_one_of<Kind, ops::Reshape, ops::Transpose, ops::Slice, ops::Concat,
+                               ops::Pad, ops::Broadcast, ops::Gather, ops::Cast,
+                               ops::Quantize>::value;
+      },
+      op);
+}
+
+int64_t countMultiplyAdds(const ops::Graph& graph, const ops::Node& node) {
+  const auto extents = [&](ops::ValueId id) { return ops::extentsOf(graph.typeOf(id).shape); };
+  const ops::Extents result = extents(node.outputs[0]);
+  if (std::holds_alternative<ops::MatMul>(node.op)) {
+    return saturatingMultiply(ops::elementCount(result), extents(node.inputs[0]).back());
+  }
+  if (!ops::hasWeights(node.op)) {
+    return 0;
+  }
+  // Every weight is used once for each pixel: of the input if the convolution is transposed.
+  const ops::Extents map =
+      std::holds_alternative<ops::ConvTranspose>(node.op) ? extents(node.inputs[0]) : result;
+  return saturatingMultiply(ops::elementCount(map) / map.back(),
+                            ops::elementCount(extents(node.inputs[1])));
+}
+
+/// Follows which values are the same everywhere, and asks that of every one that is not a float.
+bool isExact(const ops::Graph& graph) {
+  std::vector<bool> varies(graph.values.size());
+  for (const ops::Node& node : graph.nodes) {
+    const ops::ElementType input = graph.typeOf(node.inputs[0]).element;
+    const bool isFree = ops::isFloat(input) && !node.fixedOrder && !doesNoArithmetic(node.op) &&
+                        !ops::isElementwise(node.op);
+    const bool mayDiffer =
+        isFree || !kernels::reference::isReproducible(node.op, input) ||
+        std::ranges::any_of(node.inputs, [&](ops::ValueId id) { return varies[id]; });
+    for (const ops::ValueId output : node.outputs) {
+      varies[output] = mayDiffer;
+      if (mayDiffer && !ops::isFloat(graph.typeOf(output).element)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+int64_t countWeightBytes(const ops::Graph& graph) {
+  std::set<const std::byte*> seen;
+  int64_t total = 0;
+  for (const ops::Value& value : graph.values) {
+    if (value.constant && !value.constant->bytes.empty() &&
+        seen.insert(value.constant->bytes.data()).second) {
+      total += std::ssize(value.constant->bytes);
+    }
+  }
+  return total;
+}
+
+std::vector<PortSummary> summarize(const ops::Graph& graph, std::span<const ops::Port> ports) {
+  std::vector<PortSummary> summaries;
+  for (const ops::Port& port : ports) {
+    summaries.push_back({port.name, graph.typeOf(port.value)});
+  }
+  return summaries;
+}
+
+}  // namespace
+
+OpSummary summarize(const ops::Graph& graph, const ops::Node& node) {
+  const ops::ElementType input = graph.typeOf(node.inputs[0]).element;
+  std::string precision = text(input);
+  if (ops::isInteger(input)) {
+    precision = text(precision[0] == 'u' ? "uint" : "int", precision.substr(1));
+  }
+  return {node.name,
+          ops::kindOf(node.op),
+          precision,
+          "cpu",
+          graph.typeOf(node.outputs[0]),
+          countMultiplyAdds(graph, node),
+          ops::isFloat(input) && !doesNoArithmetic(node.op)};
+}
+
+Inspection inspect(const runtime::Model& model, int64_t fileBytes) {
+  const artifact::Program& program = model.program();
+  const ops::Graph& graph = program.graph;
+  Inspection inspection{
+      .fileBytes = fileBytes,
+      .weightBytes = countWeightBytes(graph),
+      .arenaBytes = program.memory.arenaBytes,
+      .scratchBytes = runtime::Session::workspaceBytes(model, {}) - program.memory.arenaBytes,
+      .instructionSet = std::string(model.instructionSet()),
+      .exact = isExact(graph),
+      .inputs = summarize(graph, graph.inputs),
+      .outputs = summarize(graph, graph.outputs),
+      .image = program.image,
+      .provenance = program.provenance};
+  for (const ops::Node& node : graph.nodes) {
+    inspection.ops.push_back(summarize(graph, node));
+  }
+  for (const artifact::FusedGroup& group : program.groups) {
+    for (OpSummary& op : std::span(inspection.ops).subspan(group.first + 1, group.count - 1)) {
+      op.fused = true;
+    }
+  }
+  return inspection;
+}
+
+}  // namespace quench::driver

@@ -1,0 +1,47 @@
+// What an artifact holds and needs.
+#pragma once
+
+#include "runtime/model.h"
+
+namespace quench::driver {
+
+struct PortSummary {
+  std::string name;
+  ops::TensorType type;
+};
+
+struct OpSummary {
+  std::string name;
+  std::string kind;
+  /// Of its input activations: `f32`, `int8`, or the name of another type.
+  std::string precision;
+  std::string target;
+  ops::TensorType result;
+  int64_t multiplyAdds = 0;
+  /// It does float arithmetic, as against moving or quantizing floats.
+  bool computesInFloat = false;
+  /// It is in one fused group with the op before it.
+  bool fused = false;
+};
+
+struct Inspection {
+  int64_t fileBytes = 0;
+  int64_t weightBytes = 0;
+  int64_t arenaBytes = 0;
+  /// For one thread, with the kernels of `instructionSet`.
+  int64_t scratchBytes = 0;
+  std::string instructionSet;
+  /// Every integer tensor is the same on every CPU, instruction set and thread count.
+  bool exact = false;
+  std::vector<PortSummary> inputs;
+  std::vector<PortSummary> outputs;
+  std::vector<OpSummary> ops;
+  ops::ImageOptions image;
+  artifact::Provenance provenance;
+};
+
+Inspection inspect(const runtime::Model& model, int64_t fileBytes);
+
+OpSummary summarize(const ops::Graph& graph, const ops::Node& node);
+
+}  // namespace quench::driver

@@ -1,0 +1,150 @@
+#include "driver/json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace quench::driver {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// ONNX names are meant to be UTF-8, but nothing enforces that.
+std::string render(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+template <class List, class Describe>
+Json listOf(const List& list, Describe describe) {
+  Json array = Json::array();
+  for (const auto& element : list) {
+    array.push_back(describe(element));
+  }
+  return array;
+}
+
+/// A symbolic dimension is a string.
+Json describeShape(const ops::Shape& shape) {
+  return listOf(shape, [](const ops::Dim& dim) {
+    return dim.isConstant() ? Json(dim.value()) : Json(toString(dim));
+  });
+}
+
+Json describePort(const PortSummary& port) {
+  return {{"name", port.name},
+          {"type", toString(port.type.element)},
+          {"shape", describeShape(port.type.shape)}};
+}
+
+Json describeOp(const OpSummary& op) {
+  return {{"name", op.name},
+          {"kind", op.kind},
+          {"precision", op.precision},
+          {"target", op.target},
+          {"type", toString(op.result.element)},
+          {"shape", describeShape(op.result.shape)},
+          {"macs", op.multiplyAdds},
+          {"fused", op.fused}};
+}
+
+Json describeError(const TensorError& error) {
+  Json json{{"name", error.name},
+            {"sqnr_db", error.meter.sqnrDb()},
+            {"cosine", error.meter.cosine()},
+            {"max_error", error.meter.maxError()}};
+  if (!error.kind.empty()) {
+    json.update({{"tensor", error.tensor}, {"kind", error.kind}});
+  }
+  return json;
+}
+
+Json describe(const Comparison& comparison) {
+  const auto share = [&](size_t count) {
+    return static_cast<double>(count) / static_cast<double>(comparison.samples);
+  };
+  Json json{{"samples", comparison.samples},
+            {"outputs", listOf(comparison.outputs, describeError)}};
+  if (comparison.agreements) {
+    json["top1_agreement"] = share(*comparison.agreements);
+  }
+  if (comparison.floatHits) {
+    for (const auto& [key, count] : {std::pair("top1", &Hits::top1), {"top5", &Hits::top5}}) {
+      json[key] = {{"float", share(*comparison.floatHits.*count)},
+                   {"artifact", share(*comparison.artifactHits.*count)}};
+    }
+  }
+  json["layers"] = listOf(comparison.layers, describeError);
+  return json;
+}
+
+Json describe(const Inspection& inspection) {
+  const Json options =
+      Json::parse(inspection.provenance.options, nullptr, /*allow_exceptions=*/false);
+  return {{"file_bytes", inspection.fileBytes},
+          {"weight_bytes", inspection.weightBytes},
+          {"arena_bytes", inspection.arenaBytes},
+          {"scratch_bytes", inspection.scratchBytes},
+          {"instruction_set", inspection.instructionSet},
+          {"exact", inspection.exact},
+          {"compiler", inspection.provenance.compiler},
+          {"source_sha256", inspection.provenance.sourceSha256},
+          {"options", options.is_object() ? options : Json::object()},
+          {"image",
+           {{"mean", listOf(inspection.image.mean, std::identity())},
+            {"std", listOf(inspection.image.deviation, std::identity())},
+            {"color", toString(inspection.image.color)},
+            {"resize", toString(inspection.image.fit)}}},
+          {"inputs", listOf(inspection.inputs, describePort)},
+          {"outputs", listOf(inspection.outputs, describePort)},
+          {"ops", listOf(inspection.ops, describeOp)}};
+}
+
+}  // namespace
+
+std::string toJson(const Compiled& compiled) {
+  Json json = describe(compiled.inspection);
+  if (compiled.accuracy) {
+    json["accuracy"] = describe(*compiled.accuracy);
+    json["accuracy"].erase("layers");
+  }
+  return render(json);
+}
+
+std::string toJson(const Comparison& comparison) { return render(describe(comparison)); }
+
+std::string toJson(const Inspection& inspection) { return render(describe(inspection)); }
+
+std::string toJson(const Benchmark& benchmark) {
+  Json json{{"cold_ms", benchmark.coldMs},
+            {"p50_ms", benchmark.medianMs},
+            {"p90_ms", benchmark.p90Ms},
+            {"min_ms", benchmark.minMs},
+            {"runs", benchmark.runs},
+            {"threads", benchmark.threads},
+            {"instruction_set", benchmark.instructionSet},
+            {"workspace_bytes", benchmark.workspaceBytes}};
+  if (!benchmark.profile.empty()) {
+    json["profile"] = listOf(benchmark.profile, [](const StepTime& step) {
+      return Json{{"name", step.ops.front().name},
+                  {"kernel", step.kernel},
+                  {"p50_ms", step.medianMs},
+                  {"ops", listOf(step.ops, describeOp)}};
+    });
+  }
+  return render(json);
+}
+
+std::string dumpIndexJson(const ops::Graph& graph, std::span<const ops::ValueId> tensors,
+                          const std::function<std::string(ops::ValueId)>& fileNameOf) {
+  const auto describeTensor = [&](ops::ValueId id) {
+    const ops::Value& value = graph.values[id];
+    Json json = describePort({value.name, value.type});
+    json["file"] = fileNameOf(id);
+    if (value.quantization) {
+      json.update(
+          {{"scale", value.quantization->scale}, {"zero_point", value.quantization->zeroPoint}});
+    }
+    return json;
+  };
+  return render({{"tensors", listOf(tensors, describeTensor)}});
+}
+
+}  // namespace quench::driver

@@ -1,0 +1,41 @@
+// Measures of how far a result is from the float model's, summed over samples.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ops/graph.h"
+#include "ops/tensor.h"
+
+namespace quench::driver {
+
+/// What equal tensors score, since JSON has no infinity. No f32 error gets near it.
+inline constexpr double kMaxSqnrDb = 200;
+
+/// The real numbers that a tensor of any type stands for.
+std::vector<float> realValues(const ops::TensorView& tensor,
+                              const std::optional<ops::Quantization>& quantization = {});
+
+class ErrorMeter {
+ public:
+  /// The two have the same length. Infinities and NaN count as no error where both have the same.
+  void add(std::span<const float> reference, std::span<const float> candidate);
+
+  /// Signal power over error power, limited to ±kMaxSqnrDb.
+  double sqnrDb() const;
+  double cosine() const;
+  double maxError() const { return maxError_; }
+
+ private:
+  double signal_ = 0;
+  double noise_ = 0;
+  double candidatePower_ = 0;
+  double product_ = 0;
+  double maxError_ = 0;
+};
+
+/// How many classes outscore `label`. Among equal scores the first class wins, as with argmax.
+size_t rankOf(std::span<const float> scores, size_t label);
+
+}  // namespace quench::driver

@@ -1,0 +1,152 @@
+#include "driver/options.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "llvm/ADT/StringExtras.h"
+
+#include "data/npy.h"
+
+namespace quench::driver {
+namespace {
+
+template <class Number>
+Result<Number> parseNumber(llvm::StringRef word) {
+  word = word.trim();
+  Number number{};
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
+  QUENCH_REQUIRE(error == std::errc() && end == word.end() && std::isfinite(number), "'", word,
+                 "' is not ", std::is_integral_v<Number> ? "a whole number" : "a number");
+  return number;
+}
+
+/// `48`, or `16..320`.
+Result<ops::Interval> parseSize(llvm::StringRef word) {
+  const auto [first, last] = word.contains("..") ? word.split("..") : std::pair(word, word);
+  QUENCH_ASSIGN(const int64_t low, parseNumber<int64_t>(first));
+  QUENCH_ASSIGN(const int64_t high, parseNumber<int64_t>(last));
+  QUENCH_REQUIRE(low >= 0 && high <= ops::kMaxElements, "a size must be in 0..", ops::kMaxElements);
+  QUENCH_REQUIRE(low <= high, "the range ", word, " is empty");
+  return ops::Interval{low, high};
+}
+
+Result<std::vector<ops::Interval>> parseShape(llvm::StringRef words) {
+  std::vector<ops::Interval> shape;
+  for (const llvm::StringRef word : llvm::split(words, words.contains(',') ? ',' : 'x')) {
+    QUENCH_ASSIGN(shape.emplace_back(), parseSize(word));
+  }
+  QUENCH_REQUIRE(shape.size() <= ops::kMaxRank, "the rank is above the limit of ", ops::kMaxRank);
+  return shape;
+}
+
+/// Adds `NAME=VALUE` to a map. Names may hold `=` themselves, so the last one splits.
+template <class Value, class Parse>
+Status addNamed(llvm::StringRef assignment, std::map<std::string, Value>& map, Parse parse) {
+  const auto [name, value] = assignment.rsplit('=');
+  QUENCH_REQUIRE(!name.empty() && !value.empty(), "expected NAME=VALUE");
+  QUENCH_REQUIRE(!map.contains(name.str()), "'", name, "' is given twice");
+  QUENCH_ASSIGN(map[name.str()], parse(value));
+  return {};
+}
+
+Status parseChannelValues(llvm::StringRef words, InlineVector<float, 4>& values) {
+  const size_t count = words.count(',') + 1;
+  QUENCH_REQUIRE(count == 1 || count == 3, "give one value, or three for the three channels");
+  values = {};
+  for (const llvm::StringRef word : llvm::split(words, ',')) {
+    QUENCH_ASSIGN(const float value, parseNumber<float>(word));
+    values.push_back(value);
+  }
+  return {};
+}
+
+template <NamedEnum Enum, class Target>
+Status assignEnum(std::string_view word, Target& target) {
+  QUENCH_ASSIGN(target, parseEnum<Enum>(word));
+  return {};
+}
+
+Status assignPath(std::string_view word, std::optional<std::filesystem::path>& target) {
+  QUENCH_REQUIRE(!word.empty(), "the path is empty");
+  target = word;
+  return {};
+}
+
+using Text = std::string_view;
+
+constexpr OptionSpec kSpecs[] = {
+    {"calib", "DATA",
+     "Samples to calibrate on: an image, a .npy, .npz or .pb, or a folder of those", false,
+     [](Text value, CompileOptions& options) { return assignPath(value, options.calibration); }},
+    {"precision", "f32|int8", "The default is int8 with --calib and f32 without", false,
+     [](Text value, CompileOptions& options) {
+       return assignEnum<Precision>(value, options.precision);
+     }},
+    {"method", "mse|minmax",
+     "How to choose ranges: for the least error (default), or without clipping", false,
+     [](Text value, CompileOptions& options) {
+       return assignEnum<quantization::RangeMethod>(value, options.method);
+     }},
+    {"shape", "INPUT=1x3x224x224", "The shape of an input with open dimensions", true,
+     [](Text value, CompileOptions& options) {
+       return addNamed(value, options.shapes, parseShape);
+     }},
+    {"dim", "SYMBOL=128", "The size of every open dimension with this name", true,
+     [](Text value, CompileOptions& options) { return addNamed(value, options.dims, parseSize); }},
+    {"const", "INPUT=FILE.npy", "Fix an input to a value", true,
+     [](Text value, CompileOptions& options) {
+       return addNamed(value, options.constants, [](Text path) { return data::readNpy(path); });
+     }},
+    {"outputs", "NAME,...", "Compute these tensors instead of the model's outputs", true,
+     [](Text value, CompileOptions& options) -> Status {
+       for (const llvm::StringRef name : llvm::split(value, ',')) {
+         QUENCH_REQUIRE(!name.empty(), "a name is empty");
+         options.outputs.push_back(name.str());
+       }
+       return {};
+     }},
+    {"mean", "V,...", "Subtracted from an image's pixels, which are 0..255. The default is 0",
+     false,
+     [](Text value, CompileOptions& options) {
+       return parseChannelValues(value, options.image.mean);
+     }},
+    {"std", "V,...", "Divides an image's pixels after that. The default is 1", false,
+     [](Text value, CompileOptions& options) {
+       return parseChannelValues(value, options.image.deviation);
+     }},
+    {"color", "rgb|bgr|gray", "The order of an image's channels. The default is rgb", false,
+     [](Text value, CompileOptions& options) {
+       return assignEnum<ops::ColorOrder>(value, options.image.color);
+     }},
+    {"resize", "stretch|crop|letterbox",
+     "How an image gets the input's size. The default is stretch", false,
+     [](Text value, CompileOptions& options) {
+       return assignEnum<ops::ImageFit>(value, options.image.fit);
+     }},
+    {"dump-dir", "DIR", "Keep the IR after each pass in this folder", false,
+     [](Text value, CompileOptions& options) { return assignPath(value, options.dumpFolder); }},
+};
+
+}  // namespace
+
+Status CompileOptions::check() const {
+  const bool quantizes = effectivePrecision() == Precision::int8;
+  QUENCH_REQUIRE(!quantizes || calibration,
+                 "--precision int8 needs samples to calibrate on; give them with --calib DATA");
+  QUENCH_REQUIRE(quantizes || !method, "--method has no effect without quantization",
+                 calibration ? "" : "; give samples with --calib DATA");
+  for (const auto& [name, shape] : shapes) {
+    QUENCH_REQUIRE(!constants.contains(name), "input '", name, "' has both --shape and --const");
+  }
+  return {};
+}
+
+std::span<const OptionSpec> compileOptionSpecs() { return kSpecs; }
+
+Status setOption(CompileOptions& options, std::string_view name, std::string_view value) {
+  const auto* spec = std::ranges::find(kSpecs, name, &OptionSpec::name);
+  QUENCH_REQUIRE(spec != std::end(kSpecs), "there is no option '", name, "'");
+  return within(spec->parse(value, options), "--", name, " ", value);
+}
+
+}  // namespace quench::driver

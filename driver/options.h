@@ -1,0 +1,57 @@
+// The options of a compile. Each is declared once, in a table that every front end reads.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ops/image_options.h"
+#include "ops/tensor.h"
+#include "quantization/range.h"
+
+namespace quench::driver {
+
+QUENCH_NAMED_ENUM(Precision, f32, int8);
+
+struct CompileOptions {
+  std::optional<std::filesystem::path> calibration;
+  /// By default int8 with calibration data and f32 without.
+  std::optional<Precision> precision;
+  std::optional<quantization::RangeMethod> method;
+  /// By input name. A dimension is one size, or a range of them.
+  std::map<std::string, std::vector<ops::Interval>> shapes;
+  /// By the name of an open dimension.
+  std::map<std::string, ops::Interval> dims;
+  std::map<std::string, ops::Tensor> constants;
+  std::vector<std::string> outputs;
+  ops::ImageOptions image;
+  std::optional<std::filesystem::path> dumpFolder;
+
+  Precision effectivePrecision() const {
+    return precision.value_or(calibration ? Precision::int8 : Precision::f32);
+  }
+  quantization::RangeMethod effectiveMethod() const {
+    return method.value_or(quantization::RangeMethod::mse);
+  }
+  /// Refuses options that contradict each other or would have no effect.
+  Status check() const;
+};
+
+struct OptionSpec {
+  /// Without dashes.
+  std::string_view name;
+  std::string_view valueName;
+  std::string_view help;
+  bool repeats = false;
+  Status (*parse)(std::string_view value, CompileOptions& options) = nullptr;
+};
+
+std::span<const OptionSpec> compileOptionSpecs();
+
+/// Errors start with the flag and its value.
+Status setOption(CompileOptions& options, std::string_view name, std::string_view value);
+
+}  // namespace quench::driver

@@ -1,0 +1,120 @@
+#include "driver/pipeline.h"
+
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+
+#include "codegen/codegen.h"
+#include "data/files.h"
+#include "ir/origin.h"
+#include "ir/to_graph.h"
+#include "quantization/passes.h"
+#include "transforms/passes.h"
+
+namespace quench::driver {
+namespace {
+
+/// Turns the errors that MLIR reports during `work` into a Status.
+Status collectErrors(mlir::MLIRContext& context, llvm::function_ref<bool()> work) {
+  std::vector<std::string> lines;
+  const mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic& diagnostic) {
+    const std::string node = nn::nodeNameOf(diagnostic.getLocation());
+    const auto position = mlir::dyn_cast<mlir::FileLineColLoc>(diagnostic.getLocation());
+    lines.push_back(text(node.empty() ? "" : text("node '", node, "': "),
+                         position ? text("line ", position.getLine(), ": ") : "",
+                         diagnostic.str()));
+  });
+  QUENCH_REQUIRE(work(), join(lines, "\n"));
+  return {};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Pipeline>> Pipeline::fromOnnx(
+    frontend::OnnxModel model, const frontend::ImportOptions& options,
+    const std::optional<std::filesystem::path>& dumpFolder) {
+  auto pipeline = std::make_unique<Pipeline>();
+  pipeline->dumpFolder_ = dumpFolder;
+  const std::string path = model.path().string();
+  QUENCH_ASSIGN(
+      auto module,
+      within(frontend::importModel(*pipeline->context_, std::move(model), options), path));
+  QUENCH_TRY(pipeline->adopt(std::move(module)));
+  QUENCH_TRY(pipeline->dump("import"));
+  return pipeline;
+}
+
+Result<std::unique_ptr<Pipeline>> Pipeline::fromMlir(const std::filesystem::path& path) {
+  auto pipeline = std::make_unique<Pipeline>();
+  QUENCH_ASSIGN(const std::string source, data::readFile(path));
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  const auto parse = [&] {
+    module = mlir::parseSourceString<mlir::ModuleOp>(source, pipeline->context_.get());
+    return static_cast<bool>(module);
+  };
+  QUENCH_TRY(within(collectErrors(*pipeline->context_, parse), path.string()));
+  QUENCH_TRY(within(pipeline->adopt(std::move(module)), path.string()));
+  return pipeline;
+}
+
+Status Pipeline::adopt(mlir::OwningOpRef<mlir::ModuleOp> module) {
+  module_ = std::move(module);
+  QUENCH_ASSIGN(function_, nn::mainFunction(*module_));
+  return {};
+}
+
+Status Pipeline::optimize() {
+  QUENCH_TRY(run(transforms::createSimplify()));
+  QUENCH_TRY(run(transforms::createRecognizeActivations()));
+  QUENCH_TRY(run(transforms::createCancelTransposes()));
+  return run(transforms::createFoldIntoWeights());
+}
+
+Status Pipeline::quantize(std::unique_ptr<mlir::Pass> calibration) {
+  QUENCH_TRY(run(quantization::createChannelOpsToConv()));
+  QUENCH_TRY(run(std::move(calibration)));
+  return run(quantization::createInsertQuantization());
+}
+
+Status Pipeline::schedule() {
+  QUENCH_TRY(run(quantization::createLowerToIntegers()));
+  QUENCH_TRY(run(transforms::createSimplify({.foldDequantize = true})));
+  QUENCH_TRY(run(transforms::createMarkFixedOrder()));
+  return run(transforms::createFuse());
+}
+
+Status Pipeline::run(std::unique_ptr<mlir::Pass> pass) {
+  const std::string name = pass->getArgument().str();
+  auto manager = mlir::PassManager::on<mlir::func::FuncOp>(context_.get());
+  manager.addPass(std::move(pass));
+  QUENCH_TRY(collectErrors(*context_, [&] { return succeeded(manager.run(function_)); }));
+  return dump(name);
+}
+
+Status Pipeline::dump(std::string_view stage) {
+  if (!dumpFolder_) {
+    return {};
+  }
+  std::string source;
+  llvm::raw_string_ostream stream(source);
+  module_->print(stream, mlir::OpPrintingFlags().enableDebugInfo());
+  QUENCH_TRY(data::createFolder(*dumpFolder_));
+  const int number = dumps_++;
+  return data::writeFile(*dumpFolder_ / text(number < 10 ? "0" : "", number, "-", stage, ".mlir"),
+                         source);
+}
+
+Result<Snapshot> takeSnapshot(mlir::func::FuncOp function, bool fixedOrder) {
+  QUENCH_ASSIGN(codegen::GeneratedProgram generated, codegen::generate(function));
+  for (ops::Node& node : generated.program.graph.nodes) {
+    node.fixedOrder |= fixedOrder;
+  }
+  struct Owner {
+    std::vector<ops::Tensor> packedWeights;
+    std::shared_ptr<const runtime::Model> model;
+  };
+  const auto owner = std::make_shared<Owner>(std::move(generated.packedWeights));
+  QUENCH_ASSIGN(owner->model, runtime::Model::create(std::move(generated.program)));
+  return Snapshot{{owner, owner->model.get()}, std::move(generated.values)};
+}
+
+}  // namespace quench::driver

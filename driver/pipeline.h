@@ -1,0 +1,57 @@
+// The compiler's passes, in order, on one model.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "mlir/Pass/Pass.h"
+
+#include "driver/engine.h"
+#include "frontend/import.h"
+#include "ir/dialect.h"
+
+namespace quench::driver {
+
+class Pipeline {
+ public:
+  /// With a folder, the IR is written there after import and after each pass.
+  static Result<std::unique_ptr<Pipeline>> fromOnnx(
+      frontend::OnnxModel model, const frontend::ImportOptions& options,
+      const std::optional<std::filesystem::path>& dumpFolder = {});
+  /// Reads IR at any stage, as text or bytecode.
+  static Result<std::unique_ptr<Pipeline>> fromMlir(const std::filesystem::path& path);
+
+  mlir::func::FuncOp function() const { return function_; }
+
+  /// Everything that leaves the model in float and computing the same.
+  Status optimize();
+  /// `calibration` is the pass that sets the activations' ranges.
+  Status quantize(std::unique_ptr<mlir::Pass> calibration);
+  /// Settles how the ops will run.
+  Status schedule();
+
+ private:
+  Status adopt(mlir::OwningOpRef<mlir::ModuleOp> module);
+  Status run(std::unique_ptr<mlir::Pass> pass);
+  Status dump(std::string_view stage);
+
+  std::unique_ptr<mlir::MLIRContext> context_ = nn::makeContext();
+  mlir::OwningOpRef<mlir::ModuleOp> module_;
+  mlir::func::FuncOp function_;
+  std::optional<std::filesystem::path> dumpFolder_;
+  int dumps_ = 0;
+};
+
+/// The IR as it is now, ready for either engine.
+struct Snapshot {
+  /// It borrows constants from the IR, so it must not outlast the next pass.
+  std::shared_ptr<const runtime::Model> model;
+  /// What each of the graph's values comes from, if anything.
+  std::vector<mlir::Value> values;
+};
+
+/// With `fixedOrder`, every op follows docs/arithmetic.md to the letter, whatever the IR says.
+Result<Snapshot> takeSnapshot(mlir::func::FuncOp function, bool fixedOrder);
+
+}  // namespace quench::driver

@@ -1,0 +1,27 @@
+// The `run` command: results, and on request every tensor, written to files.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "driver/engine.h"
+#include "driver/reporter.h"
+
+namespace quench::driver {
+
+struct RunRequest {
+  /// An artifact, or IR at any stage in a file that ends in `.mlir`.
+  std::filesystem::path model;
+  std::filesystem::path data;
+  /// A `.npz`, or for a folder of samples a folder of them.
+  std::filesystem::path result;
+  /// By default the runtime for an artifact, and the simulator for IR.
+  std::optional<EngineKind> engine;
+  std::optional<int> threads;
+  std::optional<std::filesystem::path> dumpFolder;
+};
+
+/// Gives the number of samples.
+Result<size_t> runToFiles(const RunRequest& request, Reporter& reporter);
+
+}  // namespace quench::driver

@@ -1,0 +1,40 @@
+#include "driver/samples.h"
+
+namespace quench::driver {
+
+std::vector<data::InputSpec> inputSpecsOf(const ops::Graph& graph) {
+  std::vector<data::InputSpec> specs;
+  for (const ops::Port& input : graph.inputs) {
+    const ops::TensorType& type = graph.typeOf(input.value);
+    specs.push_back({input.name, type.element, ops::extentsOf(type.shape)});
+  }
+  return specs;
+}
+
+Result<data::DataSet> openSamples(const std::filesystem::path& path, const ops::Graph& graph,
+                                  const ops::ImageOptions& image, Reporter& reporter) {
+  QUENCH_ASSIGN(data::DataSet samples, data::DataSet::open(path, inputSpecsOf(graph), image));
+  for (const std::string& note : samples.notes()) {
+    reporter.note(note);
+  }
+  if (!samples.holdsImages() && image != ops::ImageOptions()) {
+    reporter.note(text(path.string(), " holds arrays, which are used as they are; --mean, --std, ",
+                       "--color and --resize apply only to images"));
+  }
+  return samples;
+}
+
+Status forEachSample(const data::DataSet& samples, std::string_view task, Reporter& reporter,
+                     const std::function<Status(size_t, const data::Sample&)>& visit,
+                     size_t limit) {
+  const size_t count = std::min(samples.size(), limit);
+  for (size_t done = 0; done < count; ++done) {
+    const size_t index = done * samples.size() / count;
+    QUENCH_ASSIGN(const data::Sample sample, samples.load(index));
+    QUENCH_TRY(visit(index, sample));
+    reporter.progress(task, done + 1, count);
+  }
+  return {};
+}
+
+}  // namespace quench::driver

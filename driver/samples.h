@@ -1,0 +1,23 @@
+// Data sets as the commands use them: opened for a graph, and read with a progress report.
+#pragma once
+
+#include <functional>
+
+#include "data/data_set.h"
+#include "driver/reporter.h"
+#include "ops/graph.h"
+
+namespace quench::driver {
+
+std::vector<data::InputSpec> inputSpecsOf(const ops::Graph& graph);
+
+/// Also passes on what the user should know about the data.
+Result<data::DataSet> openSamples(const std::filesystem::path& path, const ops::Graph& graph,
+                                  const ops::ImageOptions& image, Reporter& reporter);
+
+/// Visits at most `limit` samples in order, spread evenly over the set, as `visit(index, sample)`.
+Status forEachSample(const data::DataSet& samples, std::string_view task, Reporter& reporter,
+                     const std::function<Status(size_t, const data::Sample&)>& visit,
+                     size_t limit = SIZE_MAX);
+
+}  // namespace quench::driver

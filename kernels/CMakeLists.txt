@@ -6,8 +6,22 @@ quench_own_target(quench_reference)
 target_link_libraries(quench_reference PUBLIC quench_ops)
 target_compile_options(quench_reference PRIVATE -O2 -fno-exceptions -fno-rtti)
 
+# One object for each instruction set. Only these are compiled with its flags.
+add_library(quench_microkernels OBJECT portable/microkernels.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(quench_microkernels PRIVATE avx2/microkernels.cpp avx512/microkernels.cpp)
+  set_source_files_properties(avx2/microkernels.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(avx512/microkernels.cpp PROPERTIES COMPILE_OPTIONS
+    "-mfma;-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni;-mprefer-vector-width=512")
+endif()
+quench_own_target(quench_microkernels)
+# The loops that should be unrolled say so.
+target_compile_options(quench_microkernels PRIVATE -O2 -fno-unroll-loops -fno-exceptions -fno-rtti)
+
 # What the runtime adds.
-add_library(quench_kernels STATIC fallback.cpp kernel.cpp)
+file(GLOB tuned_sources CONFIGURE_DEPENDS tuned/*.cpp)
+add_library(quench_kernels STATIC
+  ${tuned_sources} choice.cpp fallback.cpp instruction_set.cpp kernel.cpp)
 quench_own_target(quench_kernels)
-target_link_libraries(quench_kernels PUBLIC quench_reference)
-target_compile_options(quench_kernels PRIVATE -fno-exceptions -fno-rtti)
+target_link_libraries(quench_kernels PUBLIC quench_reference PRIVATE quench_microkernels)
+target_compile_options(quench_kernels PRIVATE -O2 -fno-exceptions -fno-rtti)

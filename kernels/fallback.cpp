@@ -18,7 +18,7 @@ class FallbackTask final : public Task {
         inputs_(node.inputs.size()),
         outputs_(node.outputs.size()) {}
 
-  Demand bind(Operands operands, int) override {
+  Demand bind(Operands operands, const Team&) override {
     operands_ = operands;
     int64_t scratchBytes = 0;
     for (size_t index = 0; index < operands.size(); ++index) {
@@ -94,7 +94,7 @@ class FallbackKernel final : public Kernel {
 
   std::string_view name() const override { return "reference"; }
 
-  std::unique_ptr<Task> createTask(std::span<const Stage* const>) const override {
+  std::unique_ptr<Task> createTask(Stages) const override {
     return std::make_unique<FallbackTask>(node_,
                                           plainWeights_.empty() ? nullptr : plainWeights_.data());
   }

@@ -12,6 +12,14 @@ ops::Ints Operand::strides() const {
   return ops::stridesOf(stored);
 }
 
+ops::Ints Operand::steps() const {
+  ops::Ints steps = strides();
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    steps[axis] *= shape[axis] == 1 ? 0 : elementBytes();
+  }
+  return steps;
+}
+
 void copyRows(const Operand& tensor, const std::byte* from, int64_t fromPitch, std::byte* to,
               int64_t toPitch) {
   const int64_t width = tensor.elementBytes();

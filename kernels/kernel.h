@@ -6,11 +6,13 @@
 //   once for each run     each part of the task runs on the addresses of that run.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <string_view>
 
+#include "kernels/microkernels.h"
 #include "ops/graph.h"
 
 namespace quench::kernels {
@@ -33,10 +35,25 @@ struct Operand {
   bool isDense() const { return pitch == columns() || rows() <= 1; }
   /// In elements between neighbours along each axis.
   ops::Ints strides() const;
+  /// The same in bytes, but zero along an axis of size one, which broadcasts it.
+  ops::Ints steps() const;
 };
 
 /// The inputs and then the results of each op that a task computes, op after op.
 using Operands = std::span<const Operand>;
+
+/// The threads that a task may spread over.
+struct Team {
+  int threads = 1;
+  /// The least work, in estimated cycles, that repays a thread. Handing over a part, and moving its
+  /// inputs and results between caches, takes about a microsecond.
+  int64_t grain = 8000;
+
+  /// How many parts suit `cycles` of work that comes in `pieces`.
+  int partsFor(int64_t cycles, int64_t pieces) const {
+    return std::max<int64_t>(std::min<int64_t>({cycles / grain, pieces, threads}), 1);
+  }
+};
 
 /// What a bound task needs in order to run.
 struct Demand {
@@ -60,12 +77,26 @@ class Task {
 
   /// The extents are at most those that the kernel was prepared for, and the result is not empty.
   /// `operands` lasts until the next call.
-  virtual Demand bind(Operands operands, int threads) = 0;
+  virtual Demand bind(Operands operands, const Team& team) = 0;
   /// Only a task of one part may fail, and only on values that no type rule can see.
   virtual Status run(const Call& call) const = 0;
 };
 
-struct Stage;
+/// An elementwise op in a form that can run on any tile of its result.
+struct Stage {
+  /// How an input relates to the result's matrix.
+  enum class Access : uint8_t { unused, matrix, row, scalar };
+
+  MapFunction function = nullptr;
+  MapParameters parameters{};
+  Access inputs[2] = {};
+  /// The op's inputs and its result.
+  int operandCount = 0;
+  /// Whether all that it does is apply the limits in `parameters.finish`.
+  bool isClamp = false;
+};
+
+using Stages = std::span<const Stage* const>;
 
 /// Immutable, so any number of sessions share one. It outlives its tasks.
 class Kernel {
@@ -76,9 +107,9 @@ class Kernel {
   virtual std::string_view name() const = 0;
   /// Whether its tasks can apply stages to each tile of their result.
   virtual bool takesStages() const { return false; }
-  /// The op as a stage that overwrites `carried`, which is one of its inputs, or null.
-  virtual const Stage* asStage(ops::ValueId /*carried*/) const { return nullptr; }
-  virtual std::unique_ptr<Task> createTask(std::span<const Stage* const> stages) const = 0;
+  /// Null unless the op can be a stage of another's task.
+  virtual const Stage* asStage() const { return nullptr; }
+  virtual std::unique_ptr<Task> createTask(Stages stages) const = 0;
 };
 
 /// Copies a tensor between two pitches, both in elements.

@@ -1,14 +1,8 @@
 #include "kernels/packing.h"
 
+#include "kernels/microkernels.h"
+
 namespace quench::kernels {
-namespace {
-
-// One 512-bit vector of sums, two of 256 bits or four of 128.
-constexpr int64_t kOutputBlock = 16;
-// The dot-product instructions of x86 and Arm both take four bytes to a sum.
-constexpr int64_t kInt8InputBlock = 4;
-
-}  // namespace
 
 ops::WeightLayout preferredLayout(const ops::Op& op, const ops::TensorType& weights) {
   int64_t groups = 1;

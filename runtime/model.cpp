@@ -1,7 +1,8 @@
 #include "runtime/model.h"
 
 #include "artifact/reader.h"
-#include "kernels/fallback.h"
+#include "kernels/choice.h"
+#include "kernels/instruction_set.h"
 
 namespace quench::runtime {
 
@@ -21,12 +22,13 @@ Result<std::shared_ptr<const Model>> Model::create(artifact::Program program) {
 }
 
 Result<std::shared_ptr<const Model>> Model::prepare(artifact::Program program, MappedFile file) {
+  QUENCH_ASSIGN(const kernels::Microkernels* microkernels, kernels::chooseInstructionSet());
   std::shared_ptr<Model> model(new Model(std::move(program), std::move(file)));
-  model->instructionSet_ = "portable";
+  model->instructionSet_ = microkernels->name;
   const ops::Graph& graph = model->program_.graph;
   model->kernels_.reserve(graph.nodes.size());
   for (const ops::Node& node : graph.nodes) {
-    model->kernels_.push_back(kernels::prepareFallback(graph, node));
+    model->kernels_.push_back(kernels::prepare(graph, node, *microkernels));
   }
   return model;
 }

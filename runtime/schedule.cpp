@@ -26,7 +26,7 @@ uint32_t Schedule::addEntry(uint32_t first, uint32_t available) {
   const kernels::Kernel& anchor = model_.kernelOf(first);
   std::vector<const kernels::Stage*> stages;
   for (uint32_t node = first + 1; anchor.takesStages() && node < first + available; ++node) {
-    const kernels::Stage* stage = model_.kernelOf(node).asStage(nodes[node - 1].outputs[0]);
+    const kernels::Stage* stage = model_.kernelOf(node).asStage();
     if (!stage) {
       break;
     }
@@ -86,7 +86,8 @@ void Schedule::bind(int threads) {
   parallel_ = false;
   for (Entry& entry : entries_) {
     kernels::Demand& demand = entry.demand;
-    demand = hasWork(entry) ? entry.task->bind(operandsOf(entry), threads) : kernels::Demand{0, 0};
+    demand =
+        hasWork(entry) ? entry.task->bind(operandsOf(entry), {threads}) : kernels::Demand{0, 0};
     demand.scratchBytes = roundUp(demand.scratchBytes, kernels::kCacheLine);
     scratchBytes_ = std::max(scratchBytes_, demand.parts * demand.scratchBytes);
     parallel_ = parallel_ || demand.parts > 1;

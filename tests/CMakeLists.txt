@@ -18,3 +18,8 @@ quench_unit_tests(ops quench_ops)
 quench_unit_tests(data quench_data)
 target_compile_definitions(test_data PRIVATE
   QUENCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/data/fixtures")
+
+quench_unit_tests(kernels quench_kernels)
+add_test(NAME kernels.InstructionSetsShareNoCode
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:quench_microkernels>"
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/check_linkage.cmake)

@@ -1,0 +1,32 @@
+#include "kernels/choice.h"
+
+#include "kernels/fallback.h"
+#include "kernels/tuned/tuned.h"
+
+namespace quench::kernels {
+namespace {
+
+/// Where several would take an op, the better comes first.
+constexpr std::array kCandidates{
+    tuned::prepareDepthwise, tuned::prepareConvolution, tuned::prepareTransposedConvolution,
+    tuned::prepareMatMul,    tuned::prepareElementwise, tuned::preparePool,
+    tuned::prepareReduce,    tuned::prepareSoftmax,     tuned::prepareResize,
+    tuned::prepareMovement,
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> prepare(const ops::Graph& graph, const ops::Node& node,
+                                const Microkernels& microkernels) {
+  const auto isEmpty = [&](ops::ValueId id) { return graph.typeOf(id).byteSize() == 0; };
+  if (std::ranges::none_of(node.inputs, isEmpty) && std::ranges::none_of(node.outputs, isEmpty)) {
+    for (const auto candidate : kCandidates) {
+      if (std::unique_ptr<Kernel> kernel = candidate({graph, node, microkernels})) {
+        return kernel;
+      }
+    }
+  }
+  return prepareFallback(graph, node);
+}
+
+}  // namespace quench::kernels

@@ -1,0 +1,166 @@
+// The product of two activations. The right one is packed as if it were weights, a panel of columns
+// at a time, and the convolution's microkernel does the rest.
+#include <cstring>
+#include <numeric>
+
+#include "kernels/tuned/loop_nest.h"
+#include "kernels/tuned/staging.h"
+
+namespace quench::kernels::tuned {
+namespace {
+
+/// The widest tile of any instruction set.
+constexpr int64_t kPanelColumns = 4 * kOutputBlock;
+/// Rows of i8 that are staged together: a multiple of the rows of every tile.
+constexpr int64_t kChunkRows = 48;
+
+class MatMulTask final : public Task {
+ public:
+  MatMulTask(const Microkernels& microkernels, const ops::Rescale* rescale)
+      : microkernels_(microkernels), rescale_(rescale) {}
+
+  Demand bind(Operands operands, const Team& team) override {
+    left_ = &operands[0];
+    right_ = &operands[1];
+    result_ = &operands[2];
+    const size_t rank = result_->shape.size();
+    inner_ = left_->columns();
+    depth_ = rescale_ ? ceilDiv(inner_, kInt8InputBlock) : inner_;
+    Loops loops = loopsOver(*result_, *left_, *right_, rank - 1);
+    const Loop rows = take(loops, rank - 2);
+    nest_ = {simplify(loops),
+             {rows.count, {rows.steps[0], rows.steps[1], 0}},
+             {result_->columns(), {result_->elementBytes(), 0, right_->elementBytes()}}};
+    parts_ = team.partsFor(saturatingMultiply(result_->size(), depth_) / (2 * microkernels_.lanes),
+                           result_->size());
+    const int64_t stagedRowBytes = inner_ * stagedBytes(microkernels_, left_->element);
+    return {parts_, static_cast<int64_t>(sizeof(Terms)) + panelBytes() +
+                        (rescale_ ? kChunkRows * stagedRowBytes + kStagingSlack : 0)};
+  }
+
+  Status run(const Call& call) const override {
+    auto* terms = new (call.scratch) Terms{};
+    std::ranges::fill(terms->scale, rescale_ ? rescale_->scales[0] : 0);
+    std::byte* panel = call.scratch + sizeof(Terms);
+    nest_.forEachMatrix(call.part, parts_, [&](const Offsets& at, int64_t rows, int64_t columns) {
+      for (int64_t column = 0; column < columns; column += kPanelColumns) {
+        const std::byte* right = call.data[1] + at[2] + column * right_->elementBytes();
+        const Tap everything{0, 0};
+        const ProductCall product{
+            .input = {call.data[0] + at[1], left_->pitchBytes(), kSaturated},
+            .pixels = rows,
+            .taps = &everything,
+            .tapCount = 1,
+            .depth = depth_,
+            .weights = panel,
+            .blockBytes = blockBytes(),
+            .channels = std::min(columns - column, kPanelColumns),
+            .terms = {reinterpret_cast<const std::byte*>(terms->bias), terms->scale},
+            .result = {call.data[2] + at[0] + column * result_->elementBytes(),
+                       result_->pitchBytes()},
+            .finish = finishOf(rescale_)};
+        if (rescale_) {
+          packBytes(right, product.channels, panel, *terms);
+          multiplyBytes(product, panel + panelBytes(), *terms);
+        } else {
+          packFloats(right, product.channels, panel);
+          microkernels_.multiply.f32(product);
+        }
+      }
+    });
+    return {};
+  }
+
+ private:
+  /// With `a` staged as `a - za + zero`, the sum of `(a - za)(b - zb)` is the staged sum, less
+  /// `zero` times the sum of a column, less `zb` times the sum of a row's `a - za`.
+  struct alignas(kCacheLine) Terms {
+    uint32_t bias[kPanelColumns];
+    float scale[kPanelColumns];
+    int32_t rowBias[kChunkRows];
+  };
+
+  int64_t blockBytes() const { return depth_ * kOutputBlock * kLaneBytes; }
+  int64_t panelBytes() const { return kPanelColumns / kOutputBlock * blockBytes(); }
+
+  void packFloats(const std::byte* right, int64_t columns, std::byte* panel) const {
+    for (int64_t column = 0; column < columns; column += kOutputBlock, panel += blockBytes()) {
+      const int64_t count = std::min(columns - column, kOutputBlock);
+      if (count < kOutputBlock) {
+        std::memset(panel, 0, blockBytes());  // Stale bytes could be subnormals, which are slow.
+      }
+      microkernels_.copy({{right + column * kLaneBytes, right_->pitchBytes()},
+                          kLaneBytes,
+                          {panel, kOutputBlock * kLaneBytes},
+                          inner_,
+                          count,
+                          kLaneBytes});
+    }
+  }
+
+  void packBytes(const std::byte* right, int64_t columns, std::byte* panel, Terms& terms) const {
+    const auto zero = static_cast<uint32_t>(stagedZero(microkernels_, rescale_));
+    std::memset(panel, 0, panelBytes());
+    std::ranges::fill(terms.bias, 0);
+    for (int64_t first = 0; first < inner_; first += kInt8InputBlock, panel += kCacheLine) {
+      const int64_t rows = std::min(inner_ - first, kInt8InputBlock);
+      for (int64_t column = 0; column < columns; column += kOutputBlock) {
+        microkernels_.copy({{right + first * right_->pitch + column, 1},
+                            right_->pitch,
+                            {panel + column / kOutputBlock * blockBytes(), kInt8InputBlock},
+                            std::min(columns - column, kOutputBlock),
+                            rows,
+                            1});
+      }
+    }
+    for (int64_t row = 0; zero != 0 && row < inner_; ++row) {
+      const auto* values = reinterpret_cast<const int8_t*>(right + row * right_->pitch);
+      for (int64_t column = 0; column < columns; ++column) {
+        terms.bias[column] -= zero * values[column];
+      }
+    }
+  }
+
+  void multiplyBytes(const ProductCall& whole, std::byte* staged, Terms& terms) const {
+    const auto& zeroPoints = rescale_->inputZeroPoints;
+    for (int64_t first = 0; first < whole.pixels; first += kChunkRows) {
+      const std::byte* left = whole.input.address + first * left_->pitch;
+      ProductCall chunk = whole;
+      chunk.input = {staged, inner_ * stagedBytes(microkernels_, left_->element), kSaturated};
+      chunk.pixels = std::min(whole.pixels - first, kChunkRows);
+      chunk.pixelBias = terms.rowBias;
+      chunk.result.data += first * whole.result.pitch;
+      microkernels_.stage({{left}, left_->pitch, chunk.pixels, inner_, zeroPoints[0], staged});
+      for (int64_t row = 0; zeroPoints[1] != 0 && row < chunk.pixels; ++row) {
+        const auto* values = reinterpret_cast<const int8_t*>(left + row * left_->pitch);
+        const uint32_t sum = std::accumulate(values, values + inner_,
+                                             static_cast<uint32_t>(-inner_ * zeroPoints[0]));
+        terms.rowBias[row] = static_cast<int32_t>(sum * -zeroPoints[1]);
+      }
+      microkernels_.multiply.i8(chunk);
+    }
+  }
+
+  const Microkernels& microkernels_;
+  const ops::Rescale* rescale_;
+  const Operand* left_ = nullptr;
+  const Operand* right_ = nullptr;
+  const Operand* result_ = nullptr;
+  /// The length of each sum, in elements and in the units of `ProductCall::depth`.
+  int64_t inner_ = 0;
+  int64_t depth_ = 0;
+  LoopNest nest_;
+  int parts_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> prepareMatMul(const Site& site) {
+  const auto* op = site.as<ops::MatMul>();
+  if (!op || (!op->rescale && site.result().element != ops::ElementType::f32)) {
+    return nullptr;
+  }
+  return makeKernel<MatMulTask>(site, op->kName, ops::rescaleOf(site.node.op));
+}
+
+}  // namespace quench::kernels::tuned

@@ -1,0 +1,201 @@
+// Data movement. Each op is a list of strided boxes to copy into its result, and each box is
+// reduced to the fewest loops, with the two that suit the copying microkernel best innermost.
+#include <vector>
+
+#include "kernels/tuned/loop_nest.h"
+
+namespace quench::kernels::tuned {
+namespace {
+
+/// Fewer rows than this do not repay a microkernel's call, so a longer loop is preferred.
+constexpr int64_t kFewRows = 8;
+
+LoopNest arrange(const Loops& loops, int64_t elementBytes) {
+  LoopNest nest{simplify(loops)};
+  Loops& outer = nest.outer;
+  if (!outer.empty() && outer.back().steps[0] == elementBytes) {
+    nest.columns = take(outer, outer.size() - 1);
+  }
+  if (outer.empty()) {
+    return nest;
+  }
+  // Best is the loop that reads neighbours, if the columns do not: that makes a transpose.
+  const auto merit = [&](const Loop& loop) {
+    const bool transposes = loop.steps[1] == elementBytes && nest.columns.count > 1;
+    return transposes ? kFewRows + 1 : std::min(loop.count, kFewRows);
+  };
+  size_t best = 0;
+  for (size_t index = 1; index < outer.size(); ++index) {
+    best = merit(outer[index]) >= merit(outer[best]) ? index : best;
+  }
+  nest.rows = take(outer, best);
+  return nest;
+}
+
+class MovementTask final : public Task {
+ public:
+  MovementTask(const Microkernels& microkernels, const ops::Node* node)
+      : microkernels_(microkernels), op_(node->op), resultIndex_(node->inputs.size()) {
+    boxes_.reserve(std::holds_alternative<ops::Pad>(op_) ? 2 * ops::kMaxRank + 1
+                                                         : resultIndex_ + 1);
+  }
+
+  Demand bind(Operands operands, const Team& team) override {
+    operands_ = operands;
+    elementBytes_ = result().elementBytes();
+    scratchBytes_ = 0;
+    boxes_.clear();
+    std::visit([&](const auto& op) { listBoxes(op); }, op_);
+    int64_t cycles = 0;
+    for (const Box& box : boxes_) {
+      cycles += box.nest.rowCount() * ceilDiv(box.nest.columns.count, 4);
+    }
+    parts_ = scratchBytes_ > 0 ? 1 : team.partsFor(cycles, result().size());
+    return {parts_, scratchBytes_};
+  }
+
+  Status run(const Call& call) const override {
+    const auto address = [&](const Place& place) {
+      return (place.operand == kScratch ? call.scratch : call.data[place.operand]) + place.offset;
+    };
+    for (const Box& box : boxes_) {
+      const std::byte* from = address(box.from);
+      std::byte* to = address(box.to);
+      if (from == to && box.hasEqualSteps) {
+        continue;
+      }
+      const LoopNest& nest = box.nest;
+      nest.forEachMatrix(call.part, parts_, [&](const Offsets& at, int64_t rows, int64_t columns) {
+        microkernels_.copy({{from + at[1], nest.rows.steps[1]},
+                            nest.columns.steps[1],
+                            {to + at[0], nest.rows.steps[0]},
+                            rows,
+                            columns,
+                            elementBytes_});
+      });
+    }
+    return {};
+  }
+
+ private:
+  static constexpr size_t kScratch = SIZE_MAX;
+
+  struct Place {
+    size_t operand;
+    int64_t offset;
+  };
+  struct Box {
+    Place from;
+    Place to;
+    LoopNest nest;
+    /// Then a box that starts in its place, as some operands of a concat do, is all in place.
+    bool hasEqualSteps;
+  };
+
+  const Operand& result() const { return operands_[resultIndex_]; }
+
+  void addBox(const ops::Extents& shape, Place from, const ops::Ints& fromSteps, Place to,
+              const ops::Ints& toSteps) {
+    Loops loops;
+    bool hasEqualSteps = true;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      loops.push_back({shape[axis], {toSteps[axis], fromSteps[axis]}});
+      hasEqualSteps = hasEqualSteps && (shape[axis] == 1 || toSteps[axis] == fromSteps[axis]);
+    }
+    if (ops::elementCount(shape) > 0) {
+      boxes_.push_back({from, to, arrange(loops, elementBytes_), hasEqualSteps});
+    }
+  }
+
+  /// Fills the whole result from the first input.
+  void addWhole(int64_t offset, const ops::Ints& steps) {
+    addBox(result().shape, {0, offset}, steps, {resultIndex_, 0}, result().steps());
+  }
+
+  ops::Ints denseSteps(const Operand& operand) const {
+    return Operand{operand.element, operand.shape, operand.columns()}.steps();
+  }
+
+  /// A dense side can take the other's shape. Two pitched ones meet in scratch.
+  void listBoxes(const ops::Reshape&) {
+    const Operand& input = operands_[0];
+    if (input.isDense()) {
+      addWhole(0, denseSteps(result()));
+    } else if (result().isDense()) {
+      addBox(input.shape, {0, 0}, input.steps(), {resultIndex_, 0}, denseSteps(input));
+    } else {
+      scratchBytes_ = input.size() * elementBytes_;
+      addBox(input.shape, {0, 0}, input.steps(), {kScratch, 0}, denseSteps(input));
+      addBox(result().shape, {kScratch, 0}, denseSteps(result()), {resultIndex_, 0},
+             result().steps());
+    }
+  }
+
+  void listBoxes(const ops::Transpose& op) {
+    addWhole(0, ops::permute(operands_[0].steps(), op.permutation));
+  }
+
+  void listBoxes(const ops::Broadcast&) { addWhole(0, operands_[0].steps()); }
+
+  void listBoxes(const ops::Slice& op) {
+    ops::Ints steps = operands_[0].steps();
+    int64_t offset = 0;
+    for (size_t axis = 0; axis < steps.size(); ++axis) {
+      offset += op.starts[axis].value() * steps[axis];
+      steps[axis] *= op.steps[axis];
+    }
+    addWhole(offset, steps);
+  }
+
+  void listBoxes(const ops::Concat& op) {
+    const ops::Ints steps = result().steps();
+    int64_t offset = 0;
+    for (size_t index = 0; index < resultIndex_; ++index) {
+      const Operand& input = operands_[index];
+      addBox(input.shape, {index, 0}, input.steps(), {resultIndex_, offset}, steps);
+      offset += input.shape[op.axis] * steps[op.axis];
+    }
+  }
+
+  /// Peels the slabs of fill off each axis in turn, which leaves the input's box.
+  void listBoxes(const ops::Pad& op) {
+    const Operand& input = operands_[0];
+    const ops::Ints steps = result().steps();
+    const ops::Ints repeat(steps.size(), 0);
+    ops::Extents box = result().shape;
+    int64_t offset = 0;
+    for (size_t axis = 0; axis < box.size(); ++axis) {
+      box[axis] = op.before[axis].value();
+      addBox(box, {1, 0}, repeat, {resultIndex_, offset}, steps);
+      offset += box[axis] * steps[axis];
+      box[axis] = op.after[axis].value();
+      addBox(box, {1, 0}, repeat, {resultIndex_, offset + input.shape[axis] * steps[axis]}, steps);
+      box[axis] = input.shape[axis];
+    }
+    addBox(box, {0, 0}, input.steps(), {resultIndex_, offset}, steps);
+  }
+
+  /// `prepareMovement` takes no other op.
+  void listBoxes(const auto&) {}
+
+  const Microkernels& microkernels_;
+  const ops::Op& op_;
+  size_t resultIndex_;
+  Operands operands_;
+  int64_t elementBytes_ = 0;
+  int64_t scratchBytes_ = 0;
+  std::vector<Box> boxes_;
+  int parts_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> prepareMovement(const Site& site) {
+  const auto* pad = site.as<ops::Pad>();
+  const bool isBoxes = site.as<ops::Reshape>() || site.as<ops::Transpose>() ||
+                       site.as<ops::Broadcast>() || site.as<ops::Slice>() ||
+                       site.as<ops::Concat>() || (pad && pad->mode == ops::PadMode::constant);
+  return isBoxes ? makeKernel<MovementTask>(site, "copy", &site.node) : nullptr;
+}
+
+}  // namespace quench::kernels::tuned

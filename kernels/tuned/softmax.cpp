@@ -1,0 +1,79 @@
+// Softmax, with one line to each lane. Lines along the last axis are transposed into that form, a
+// tile at a time, which fills the vectors even for two classes and keeps the fixed order.
+#include "kernels/tuned/loop_nest.h"
+
+namespace quench::kernels::tuned {
+namespace {
+
+/// For a vector of exponentials with its division and three passes of loads.
+constexpr int64_t kCyclesPerVector = 16;
+
+class SoftmaxTask final : public Task {
+ public:
+  SoftmaxTask(const Microkernels& microkernels, int64_t axis)
+      : microkernels_(microkernels), axis_(axis) {}
+
+  Demand bind(Operands operands, const Team& team) override {
+    const Operand& result = operands[1];
+    Loops loops = loopsOver(result, operands[0], operands[0], result.shape.size());
+    line_ = take(loops, axis_);
+    nest_ = {simplify(loops)};
+    isLast_ = axis_ + 1 == std::ssize(result.shape);
+    constexpr Offsets kAdjacent{kLaneBytes, kLaneBytes, kLaneBytes};
+    if (!nest_.outer.empty() && (isLast_ || nest_.outer.back().steps == kAdjacent)) {
+      nest_.columns = take(nest_.outer, nest_.outer.size() - 1);
+    }
+    const int64_t lines = result.size() / line_.count;
+    parts_ = team.partsFor(result.size() * kCyclesPerVector / microkernels_.lanes, lines);
+    tileLines_ =
+        std::min(roundUp(ceilDiv(kTileBytes, line_.count * kLaneBytes), kOutputBlock), lines);
+    return {parts_, isLast_ ? tileLines_ * line_.count * kLaneBytes : 0};
+  }
+
+  Status run(const Call& call) const override {
+    nest_.forEachMatrix(call.part, parts_, [&](const Offsets& at, int64_t, int64_t lines) {
+      const std::byte* input = call.data[0] + at[1];
+      std::byte* result = call.data[1] + at[0];
+      if (!isLast_) {
+        microkernels_.softmax(
+            {{input, line_.steps[1]}, {result, line_.steps[0]}, line_.count, lines});
+        return;
+      }
+      const Offsets& pitches = nest_.columns.steps;
+      for (int64_t first = 0; first < lines; first += tileLines_) {
+        computeTransposed({input + first * pitches[1], pitches[1]},
+                          {result + first * pitches[0], pitches[0]},
+                          std::min(lines - first, tileLines_), call.scratch);
+      }
+    });
+    return {};
+  }
+
+ private:
+  void computeTransposed(Source input, Destination result, int64_t lines, std::byte* tile) const {
+    const int64_t pitch = lines * kLaneBytes;
+    const int64_t length = line_.count;
+    microkernels_.copy(
+        {{input.data, kLaneBytes}, input.pitch, {tile, pitch}, length, lines, kLaneBytes});
+    microkernels_.softmax({{tile, pitch}, {tile, pitch}, length, lines});
+    microkernels_.copy({{tile, kLaneBytes}, pitch, result, lines, length, kLaneBytes});
+  }
+
+  const Microkernels& microkernels_;
+  int64_t axis_;
+  bool isLast_ = false;
+  Loop line_;
+  /// Over the lines. Its rows are not used.
+  LoopNest nest_;
+  int64_t tileLines_ = 0;
+  int parts_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> prepareSoftmax(const Site& site) {
+  const auto* op = site.as<ops::Softmax>();
+  return op ? makeKernel<SoftmaxTask>(site, op->kName, op->axis) : nullptr;
+}
+
+}  // namespace quench::kernels::tuned

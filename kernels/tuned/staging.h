@@ -1,0 +1,54 @@
+// Copies bands of an image into scratch in the form that products read: dense, with the padding
+// written out, and with i8 converted for the instruction set. The inner loops then have no edges.
+#pragma once
+
+#include "kernels/tuned/tuned.h"
+
+namespace quench::kernels::tuned {
+
+/// The bytes of a staged element.
+int64_t stagedBytes(const Microkernels& microkernels, ops::ElementType element);
+/// What each byte of a staged zero point holds, which is also its value.
+int32_t stagedZero(const Microkernels& microkernels, const ops::Rescale* rescale);
+
+/// One axis of an image, and the span of it that windows touch.
+struct PaddedAxis {
+  int64_t size = 1;
+  int64_t before = 0;
+  /// With the padding on both sides.
+  int64_t padded = 1;
+
+  static PaddedAxis of(const ops::WindowAxis& axis);
+  bool hasPadding() const { return padded > size; }
+};
+
+/// False when pads or dilations are so large that padding would swamp the image.
+bool isWorthStaging(const PaddedAxis& height, const PaddedAxis& width);
+
+class Stager {
+ public:
+  Stager() = default;
+  Stager(const Microkernels& microkernels, const ops::Rescale* rescale, const Operand& input,
+         const PaddedAxis& height, const PaddedAxis& width);
+
+  int64_t pixelBytes() const { return pixelBytes_; }
+  int64_t rowBytes() const { return width_.padded * pixelBytes_; }
+  int64_t scratchBytes(int64_t rows) const { return rows * rowBytes() + kStagingSlack; }
+
+  /// Stages rows of one image of the input. Row 0 is the first of the padding.
+  void stage(const std::byte* input, int64_t image, Range rows, std::byte* to) const;
+
+ private:
+  void stagePixels(const std::byte* from, int64_t pixels, std::byte* to) const;
+
+  const Microkernels* microkernels_ = nullptr;
+  const ops::Rescale* rescale_ = nullptr;
+  PaddedAxis height_;
+  PaddedAxis width_;
+  int64_t channels_ = 0;
+  int64_t inputPitch_ = 0;
+  int64_t pixelBytes_ = 0;
+  bool isDense_ = false;
+};
+
+}  // namespace quench::kernels::tuned

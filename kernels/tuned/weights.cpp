@@ -1,0 +1,94 @@
+#include "kernels/tuned/weights.h"
+
+#include <cmath>
+#include <cstring>
+
+namespace quench::kernels::tuned {
+
+bool hasTunableWeights(const Site& site) {
+  for (size_t index = 1; index < site.node.inputs.size(); ++index) {
+    if (!site.input(index).constant) {
+      return false;
+    }
+  }
+  const ops::Value& weights = site.input(1);
+  if (weights.type.rank() > 4) {
+    return false;
+  }
+  // The fixed order skips padding, whereas zero times an infinite weight is NaN.
+  return !site.node.fixedOrder || weights.type.element != ops::ElementType::f32 ||
+         std::ranges::all_of(
+             std::span(site.constant<float>(1), weights.constant->bytes.size() / sizeof(float)),
+             [](float weight) { return std::isfinite(weight); });
+}
+
+AlignedBytes repackWeights(const Site& site, const ops::WeightLayout& layout) {
+  const ops::Value& weights = site.input(1);
+  const ops::Extents shape = site.inputExtents(1);
+  const auto size = static_cast<size_t>(ops::storedElementCount(layout, shape) *
+                                        ops::byteWidth(weights.type.element));
+  AlignedBytes copy(size);
+  ops::convertLayout(weights.type.element, shape, weights.constant->layout, weights.constant->bytes,
+                     layout, {copy.as(), size});
+  return copy;
+}
+
+ChannelConstants::ChannelConstants(const Site& site, int64_t groups) {
+  const int64_t outputs = site.inputExtents(1)[0] / groups;
+  const int64_t paddedBytes = roundUp(outputs, kOutputBlock) * kLaneBytes;
+  for (size_t operand = 2; operand < 4; ++operand) {
+    AlignedBytes& padded = operand == 2 ? bias_ : scale_;
+    padded = AlignedBytes(groups * paddedBytes);
+    for (int64_t group = 0; operand < site.node.inputs.size() && group < groups; ++group) {
+      std::memcpy(padded.as() + group * paddedBytes,
+                  site.constant<std::byte>(operand) + group * outputs * kLaneBytes,
+                  outputs * kLaneBytes);
+    }
+  }
+}
+
+PackedWeights::PackedWeights(const Site& site, int64_t groups)
+    : shape_(site.inputExtents(1)), groups_(groups) {
+  const ops::Rescale* rescale = ops::rescaleOf(site.node.op);
+  const ops::WeightLayout layout{groups, kOutputBlock, rescale ? kInt8InputBlock : 1};
+  depth_ = ceilDiv(shape_.back(), layout.inputBlock);
+  blockBytes_ = taps() * tapBytes();
+  data_ = site.constant<std::byte>(1);
+  if (site.input(1).constant->layout != layout) {
+    repacked_ = repackWeights(site, layout);
+    data_ = repacked_.as();
+  }
+}
+
+void PackedWeights::discount(Range taps, int32_t stagedZero, ChannelConstants& constants) const {
+  constexpr int64_t kStepBytes = kOutputBlock * kInt8InputBlock;
+  for (int64_t block = 0; stagedZero != 0 && block < groups_ * groupBlocks(); ++block) {
+    const auto* weights = reinterpret_cast<const int8_t*>(data_ + block * blockBytes_);
+    std::array<uint32_t, kStepBytes> sums{};
+    for (int64_t step = taps.begin * tapBytes(); step < taps.end * tapBytes(); step += kStepBytes) {
+      for (int64_t lane = 0; lane < kStepBytes; ++lane) {
+        sums[lane] += weights[step + lane];
+      }
+    }
+    for (int64_t lane = 0; lane < kStepBytes; ++lane) {
+      constants.discount(block * kOutputBlock + lane / kInt8InputBlock, stagedZero, sums[lane]);
+    }
+  }
+}
+
+int64_t PackedWeights::cyclesPerPixel(const Microkernels& microkernels) const {
+  // Two vectors of weights are multiplied in a cycle, and each vector of results takes two more.
+  const int64_t vectorBytes = microkernels.lanes * kLaneBytes;
+  return ceilDiv(totalBytes(), 2 * vectorBytes) + 2 * ceilDiv(shape_[0], microkernels.lanes);
+}
+
+void PackedWeights::select(int64_t group, Range outputs, const ChannelConstants& constants,
+                           ProductCall& call) const {
+  const int64_t block = group * groupBlocks() + outputs.begin / kOutputBlock;
+  call.weights = data_ + block * blockBytes_;
+  call.blockBytes = blockBytes_;
+  call.channels = outputs.size();
+  call.terms = constants.from(block * kOutputBlock);
+}
+
+}  // namespace quench::kernels::tuned

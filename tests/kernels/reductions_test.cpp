@@ -1,0 +1,83 @@
+#include "tests/kernels/harness.h"
+
+namespace quench::testing {
+namespace {
+
+using enum ops::ElementType;
+using ops::ElementType;
+using ops::Extents;
+
+TEST(Pool, AgreesOnAnyWindow) {
+  sweep(100, [](WorkedGraph& worked, ElementType element) {
+    ops::Pool op{.kind = worked.oneOf({ops::PoolKind::max, ops::PoolKind::average}),
+                 .ceilMode = worked.between(0, 1) == 0,
+                 .countPadding = worked.between(0, 1) == 0};
+    Extents shape{worked.between(1, 2)};
+    for (int64_t left = worked.between(1, 2); left > 0; --left) {
+      op.size.push_back(worked.between(1, 4));
+      op.window.strides.push_back(worked.between(1, 3));
+      op.window.dilations.push_back(worked.oneOf({1, 1, 2}));
+      op.window.padsBefore.push_back(worked.between(0, 3));
+      op.window.padsAfter.push_back(worked.between(0, 3));
+      shape.push_back(worked.between(7, 10));
+    }
+    shape.push_back(edgyChannels(worked));
+    if (element == i8 && op.kind == ops::PoolKind::average) {
+      op.rescale = randomRescale(worked, 1, {worked.oneOf({1.0F, 1.7F})});
+    }
+    worked.apply(op, {worked.input(element, shape)});
+    expectKernelAgrees(worked, "pool");
+  });
+}
+
+TEST(Reduce, AgreesOverAnyNeighbouringAxes) {
+  using enum ops::ReduceKind;
+  sweep(80, [](WorkedGraph& worked, ElementType element) {
+    ops::Reduce op{worked.oneOf({sum, mean, max}), {worked.between(0, 3)}};
+    while (op.axes.back() < 3 && worked.between(0, 1) == 0) {
+      op.axes.push_back(op.axes.back() + 1);
+    }
+    if (element == i8 && op.kind != max) {
+      op.rescale = randomRescale(worked, 1, {0.5F});
+    }
+    worked.apply(op, {worked.input(element, {worked.between(1, 3), worked.between(1, 4),
+                                             worked.between(1, 5), edgyChannels(worked)})});
+    expectKernelAgrees(worked, "reduce");
+  });
+}
+
+TEST(Softmax, AgreesAlongAnyAxis) {
+  sweep(30, [](WorkedGraph& worked, ElementType) {
+    const Extents shape{worked.between(1, 3), worked.oneOf({1, 5, 70}), edgyChannels(worked)};
+    ops::Tensor input = worked.noise(f32, shape, 60);
+    input.as<float>().back() = -INFINITY;
+    worked.apply(ops::Softmax{worked.oneOf({0, 1, 2, 2})}, {worked.input(input)});
+    expectKernelAgrees(worked, "softmax");
+  });
+}
+
+TEST(Resize, AgreesInEveryModeWithChannelsFirstOrLast) {
+  using enum ops::Interpolation;
+  sweep(80, [](WorkedGraph& worked, ElementType element) {
+    Extents input{worked.between(1, 2), worked.between(1, 5), worked.between(1, 5)};
+    Extents result{input[0], worked.between(1, 9), worked.between(1, 9)};
+    const bool channelsLast = worked.between(0, 3) > 0;
+    const int64_t channels = channelsLast ? edgyChannels(worked) : 3;
+    input.insert(channelsLast ? 3 : 1, channels);
+    result.insert(channelsLast ? 3 : 1, channels);
+    ops::Resize op{.interpolation = worked.oneOf({nearest, linear, linear, cubic}),
+                   .shape = ops::shapeOf(result),
+                   .scales = ops::Floats(4, 0),
+                   .coordinates = static_cast<ops::Coordinates>(worked.between(0, 5)),
+                   .rounding = static_cast<ops::NearestRounding>(worked.between(0, 3)),
+                   .excludeOutside = worked.between(0, 1) == 0};
+    if (element == i8 && op.interpolation != nearest) {
+      op.rescale = randomRescale(worked, 1, {0.9F});
+    }
+    worked.apply(op, {worked.input(element, input)});
+    expectKernelAgrees(worked, "resize");
+  });
+}
+
+}  // namespace
+}  // namespace quench::testing

@@ -15,11 +15,44 @@ function(quench_unit_tests folder)
 endfunction()
 
 quench_unit_tests(ops quench_ops)
-quench_unit_tests(data quench_data)
-target_compile_definitions(test_data PRIVATE
-  QUENCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/data/fixtures")
 
 quench_unit_tests(kernels quench_kernels)
 add_test(NAME kernels.InstructionSetsShareNoCode
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:quench_microkernels>"
     -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/check_linkage.cmake)
+
+if(NOT QUENCH_BUILD_COMPILER)
+  return()
+endif()
+
+quench_unit_tests(data quench_data)
+target_compile_definitions(test_data PRIVATE
+  QUENCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/data/fixtures")
+
+# quench_folders_with(VARIABLE PATTERN) lists the folders here that hold a file matching PATTERN.
+function(quench_folders_with variable pattern)
+  file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${pattern})
+  list(TRANSFORM folders REPLACE "/.*" "")
+  list(REMOVE_DUPLICATES folders)
+  set(${variable} ${folders} PARENT_SCOPE)
+endfunction()
+
+find_program(QUENCH_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR})
+quench_require(QUENCH_LIT lit llvm-22-tools)
+quench_folders_with(lit_folders *.mlir)
+foreach(folder IN LISTS lit_folders)
+  add_test(NAME ${folder}.lit
+    COMMAND ${QUENCH_LIT} --verbose --param build=${PROJECT_BINARY_DIR}
+      --param llvm_tools=${LLVM_TOOLS_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+endforeach()
+
+quench_folders_with(pytest_folders test_*.py)
+foreach(folder IN LISTS pytest_folders)
+  add_test(NAME ${folder}.pytest
+    COMMAND ${Python3_EXECUTABLE} -m pytest --quiet tests/${folder}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # A folder in which no test ran, such as that of the real models without them, shows as skipped.
+  set_tests_properties(${folder}.pytest PROPERTIES
+    ENVIRONMENT QUENCH_BUILD=${PROJECT_BINARY_DIR}
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+endforeach()

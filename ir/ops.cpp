@@ -41,6 +41,10 @@ ops::Op SoftmaxOp::beforeTranspose(const ops::Ints& permutation) {
   return withAxisUntransposed(spec(), permutation);
 }
 
+ops::Op CumulateOp::beforeTranspose(const ops::Ints& permutation) {
+  return withAxisUntransposed(spec(), permutation);
+}
+
 ops::Op ConcatOp::beforeTranspose(const ops::Ints& permutation) {
   return withAxisUntransposed(spec(), permutation);
 }

@@ -59,10 +59,26 @@ def NN_BinaryOp : NN_Op<"binary", "Binary", [NN_LayoutAgnostic, formVaries]> {
   let hasCanonicalizeMethod = 1;
 }
 
+def NN_CompareOp : NN_Op<"compare", "Compare", [NN_LayoutAgnostic]> {
+  let summary = "Compares each pair of elements, with broadcasting";
+  let arguments = (ins NN_Tensor:$left, NN_Tensor:$right, StrAttr:$kind);
+  let assemblyFormat = kindFormat;
+}
+
+def NN_SelectOp : NN_Op<"select", "Select", [NN_LayoutAgnostic]> {
+  let summary = "Picks each element from one of two tensors, with broadcasting";
+  let arguments = (ins NN_Tensor:$condition, NN_Tensor:$where_true, NN_Tensor:$where_false);
+}
+
 def NN_CastOp : NN_Op<"cast", "Cast", [NN_LayoutAgnostic]> {
   let summary = "Converts the element type";
   let arguments = (ins NN_Tensor:$input, OptionalAttr<StrAttr>:$to);
   let hasCanonicalizeMethod = 1;
+}
+
+def NN_BitcastOp : NN_Op<"bitcast", "Bitcast", [NN_LayoutAgnostic]> {
+  let summary = "The same bytes as another element type";
+  let arguments = (ins NN_Tensor:$input, OptionalAttr<StrAttr>:$to);
 }
 
 def NN_LookupOp : NN_Op<"lookup", "Lookup", [NN_LayoutAgnostic]> {
@@ -139,6 +155,26 @@ def NN_SoftmaxOp : NN_Op<"softmax", "Softmax", [permutesAttributes]> {
   let arguments = !con((ins NN_Tensor:$input), axis);
 }
 
+def NN_NormOp : NN_Op<"norm", "Norm"> {
+  let summary = "Layer or RMS normalization along the last axis";
+  let arguments = (ins NN_Tensor:$input, NN_Tensor:$scale, NN_Tensor:$bias, StrAttr:$kind,
+                       OptionalAttr<F32Attr>:$epsilon);
+  let assemblyFormat = kindFormat;
+  let members = firstIsData;
+}
+
+def NN_CumulateOp : NN_Op<"cumulate", "Cumulate", [permutesAttributes]> {
+  let summary = "A running reduction along one axis";
+  let arguments = !con((ins NN_Tensor:$input, StrAttr:$kind), axis);
+  let assemblyFormat = kindFormat;
+}
+
+def NN_TopKOp : NN_Op<"top_k", "TopK"> {
+  let summary = "The largest or smallest elements along the last axis, and their positions";
+  let arguments = (ins NN_Tensor:$input, NN_ShapeAttr:$shape, OptionalAttr<BoolAttr>:$largest);
+  let results = (outs NN_Tensor:$values, NN_Tensor:$indices);
+}
+
 def NN_ResizeOp : NN_Op<"resize", "Resize", [permutesAttributes, formVaries]> {
   let summary = "Resamples to another shape";
   let arguments = !con(
@@ -148,6 +184,27 @@ def NN_ResizeOp : NN_Op<"resize", "Resize", [permutesAttributes, formVaries]> {
            OptionalAttr<BoolAttr>:$exclude_outside, OptionalAttr<BoolAttr>:$antialias),
       rescale);
   let hasCanonicalizeMethod = 1;
+}
+
+//===-- Sequences -----------------------------------------------------------------------------===//
+
+def NN_AttentionOp : NN_Op<"attention", "Attention"> {
+  let summary = "Scaled dot-product attention, with an additive mask and shared heads";
+  let arguments = (ins NN_Tensor:$query, NN_Tensor:$key, NN_Tensor:$value, Optional<NN_Tensor>:$mask,
+                       OptionalAttr<F32Attr>:$scale);
+}
+
+def NN_RecurrentOp : NN_Op<"recurrent", "Recurrent"> {
+  let summary = "The loop of an RNN, GRU or LSTM";
+  let arguments = (ins NN_Tensor:$input, NN_Tensor:$weights, NN_Tensor:$bias, NN_Tensor:$hidden,
+                       Variadic<NN_Tensor>:$lstm_operands, StrAttr:$kind,
+                       OptionalAttr<StrAttr>:$gate, OptionalAttr<StrAttr>:$candidate,
+                       OptionalAttr<StrAttr>:$output, OptionalAttr<DenseF32ArrayAttr>:$alphas,
+                       OptionalAttr<DenseF32ArrayAttr>:$betas, OptionalAttr<F32Attr>:$clip,
+                       OptionalAttr<BoolAttr>:$linear_before_reset, OptionalAttr<BoolAttr>:$coupled);
+  let results = (outs Variadic<NN_Tensor>:$states);
+  let assemblyFormat = kindFormat;
+  let members = firstIsData;
 }
 
 //===-- Data movement -------------------------------------------------------------------------===//
@@ -195,4 +252,15 @@ def NN_GatherOp : NN_MovementOp<"gather", "Gather"> {
   let summary = "Picks entries along one axis by index";
   let arguments = !con((ins NN_Tensor:$input, NN_Tensor:$indices), axis);
   let hasCanonicalizeMethod = 0;
+}
+
+def NN_ScatterOp : NN_Op<"scatter", "Scatter"> {
+  let summary = "Updates entries along the first axis by index";
+  let arguments = (ins NN_Tensor:$input, NN_Tensor:$indices, NN_Tensor:$updates, StrAttr:$kind);
+  let assemblyFormat = kindFormat;
+}
+
+def NN_IotaOp : NN_Op<"iota", "Iota"> {
+  let summary = "Consecutive integers between two sizes";
+  let arguments = (ins NN_ShapeAttr:$range);
 }

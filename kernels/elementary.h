@@ -140,8 +140,8 @@ constexpr bool isActivation(ops::UnaryKind kind) {
   using enum ops::UnaryKind;
   return kind == abs || kind == neg || kind == clamp || kind == round || kind == sqrt ||
          kind == reciprocal || kind == exp || kind == tanh || kind == erf || kind == sigmoid ||
-         kind == silu || kind == gelu || kind == softplus || kind == elu || kind == leaky_relu ||
-         kind == hard_sigmoid || kind == hard_swish;
+         kind == silu || kind == gelu || kind == gelu_tanh || kind == softplus || kind == elu ||
+         kind == leaky_relu || kind == hard_sigmoid || kind == hard_swish;
 }
 
 /// With a constant `kind`, inlining leaves only that kind's formula.
@@ -176,6 +176,9 @@ template <class V>
       return x / (one + exponential(zero - x));
     case gelu:
       return x * multiplyAdd(errorFunction(x * V(0.70710678F)), half, half);
+    case gelu_tanh:
+      // (1 + tanh u) / 2 is sigmoid(2u), and here -2u is x times this polynomial.
+      return x / (one + exponential(x * polynomial(x * x, -0.0713548163F, -1.59576912F)));
     case softplus: {
       const V small = exponential(zero - magnitude(x));
       return greater(zero, x) + logOfRatio(small / (small + V(2.0F)));

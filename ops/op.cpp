@@ -32,6 +32,15 @@ std::string kindOf(const Op& op) {
   if (const auto* binary = std::get_if<Binary>(&op)) {
     return text(binary->kind);
   }
+  if (const auto* compare = std::get_if<Compare>(&op)) {
+    return text(compare->kind);
+  }
+  if (const auto* norm = std::get_if<Norm>(&op)) {
+    return text(norm->kind, "_norm");
+  }
+  if (const auto* recurrent = std::get_if<Recurrent>(&op)) {
+    return text(recurrent->kind);
+  }
   if (const auto* pool = std::get_if<Pool>(&op)) {
     return text(pool->kind, "_pool");
   }
@@ -62,7 +71,7 @@ const Rescale* rescaleOf(const Op& op) {
 bool hasWeights(const Op& op) { return isOneOf<Conv, ConvTranspose, Linear>(op); }
 
 bool isElementwise(const Op& op) {
-  return isOneOf<Unary, Binary, Cast, Lookup, Quantize, Dequantize>(op);
+  return isOneOf<Unary, Binary, Compare, Select, Cast, Lookup, Quantize, Dequantize>(op);
 }
 
 }  // namespace quench::ops

@@ -33,8 +33,9 @@ struct Rescale {
 //===-- Elementwise ---------------------------------------------------------------------------===//
 
 QUENCH_NAMED_ENUM(UnaryKind, abs, neg, sign, clamp, floor, ceil, round, sqrt, reciprocal, exp, log,
-                  tanh, erf, sigmoid, silu, gelu, softplus, elu, leaky_relu, hard_sigmoid,
-                  hard_swish);
+                  tanh, erf, sigmoid, silu, gelu, gelu_tanh, softplus, elu, leaky_relu,
+                  hard_sigmoid, hard_swish, sin, cos, tan, asin, acos, atan, sinh, cosh, asinh,
+                  acosh, atanh);
 
 /// `clamp` limits to [alpha, beta], `leaky_relu` and `elu` scale the negative side by alpha, and
 /// `hard_sigmoid` is alpha * x + beta limited to [0, 1].
@@ -51,9 +52,11 @@ struct Unary {
   }
 };
 
-QUENCH_NAMED_ENUM(BinaryKind, add, sub, mul, div, pow, min, max, prelu);
+QUENCH_NAMED_ENUM(BinaryKind, add, sub, mul, div, pow, min, max, prelu, mod, remainder, bit_and,
+                  bit_or, bit_xor, shift_left, shift_right);
 
-/// (left, right). Only `add` and `mul` take a rescale.
+/// (left, right). Only `add` and `mul` take a rescale. `mod` has the sign of the right operand, and
+/// `remainder` that of the left. The `bit_*` kinds are the logic on booleans too.
 struct Binary {
   static constexpr std::string_view kName = "binary";
   BinaryKind kind = BinaryKind::add;
@@ -65,8 +68,33 @@ struct Binary {
   }
 };
 
+QUENCH_NAMED_ENUM(CompareKind, equal, less, less_equal);
+
+/// (left, right). The result is boolean, and false where either operand is NaN.
+struct Compare {
+  static constexpr std::string_view kName = "compare";
+  CompareKind kind = CompareKind::equal;
+
+  void fields(auto&& visit) { visit("kind", kind); }
+};
+
+/// (condition: boolean, where true, where false).
+struct Select {
+  static constexpr std::string_view kName = "select";
+
+  void fields(auto&&) {}
+};
+
 struct Cast {
   static constexpr std::string_view kName = "cast";
+  ElementType to = ElementType::f32;
+
+  void fields(auto&& visit) { visit("to", to); }
+};
+
+/// Reads the same bytes as another type of the same width.
+struct Bitcast {
+  static constexpr std::string_view kName = "bitcast";
   ElementType to = ElementType::f32;
 
   void fields(auto&& visit) { visit("to", to); }
@@ -193,6 +221,48 @@ struct Softmax {
   void fields(auto&& visit) { visit("axis", axis); }
 };
 
+QUENCH_NAMED_ENUM(NormKind, layer, rms);
+
+/// (input [..., C], scale [C], bias [C]), in f32. Normalizes along the last axis. `layer` takes the
+/// mean off first, and `rms` does not.
+struct Norm {
+  static constexpr std::string_view kName = "norm";
+  NormKind kind = NormKind::layer;
+  float epsilon = 1e-5F;
+
+  void fields(auto&& visit) {
+    visit("kind", kind);
+    visit("epsilon", epsilon);
+  }
+};
+
+/// Each element of the result reduces the input along `axis` up to and including its own position.
+/// The kind is not `mean`.
+struct Cumulate {
+  static constexpr std::string_view kName = "cumulate";
+  ReduceKind kind = ReduceKind::sum;
+  int64_t axis = 0;
+
+  void fields(auto&& visit) {
+    visit("kind", kind);
+    visit("axis", axis);
+  }
+};
+
+/// Gives (values, indices: i64) of the best elements along the last axis, best first. Both have the
+/// given shape, which is the input's but for that axis. Of equal elements the earlier one wins, and
+/// NaN is larger than any number.
+struct TopK {
+  static constexpr std::string_view kName = "top_k";
+  Shape shape;
+  bool largest = true;
+
+  void fields(auto&& visit) {
+    visit("shape", shape);
+    visit("largest", largest);
+  }
+};
+
 QUENCH_NAMED_ENUM(Interpolation, nearest, linear, cubic);
 QUENCH_NAMED_ENUM(Coordinates, half_pixel, half_pixel_symmetric, pytorch_half_pixel, align_corners,
                   asymmetric, tf_half_pixel_for_nn);
@@ -222,6 +292,60 @@ struct Resize {
     visit("exclude_outside", excludeOutside);
     visit("antialias", antialias);
     visit("rescale", rescale);
+  }
+};
+
+//===-- Sequences -----------------------------------------------------------------------------===//
+
+/// (query [B, H, M, D], key [B, G, N, D], value [B, G, N, E], and perhaps a mask that broadcasts to
+/// [B, H, M, N]), in f32. Gives `softmax(scale * query * key' + mask) * value`, as [B, H, M, E].
+/// Each of the G heads of the key and value serves H / G neighbouring heads of the query.
+struct Attention {
+  static constexpr std::string_view kName = "attention";
+  float scale = 1;
+
+  void fields(auto&& visit) { visit("scale", scale); }
+};
+
+QUENCH_NAMED_ENUM(CellKind, rnn, gru, lstm);
+
+/// The loop of a recurrent layer, forwards over T steps, in f32. It takes
+/// (input [T, B, G * H], weights [G * H, H], bias [G * H], first hidden state [B, H]), where the
+/// input has already been through its own weights. An `lstm` goes on with its first cell state
+/// [B, H], and perhaps peepholes [3 * H]. The G gates are in ONNX's order: 1 for `rnn`, (update,
+/// reset, candidate) for `gru`, and (input, output, forget, candidate) for `lstm`.
+///
+/// It gives every step's hidden state [T, B, H]. A second result of that shape holds the reset gate
+/// of a `gru` or the cell state of an `lstm`.
+struct Recurrent {
+  static constexpr std::string_view kName = "recurrent";
+  CellKind kind = CellKind::rnn;
+  /// The functions of the gates, of the candidate (which is all that an `rnn` has), and of the cell
+  /// state on its way out. `alphas` and `betas` hold their parameters, in that order.
+  UnaryKind gate = UnaryKind::sigmoid;
+  UnaryKind candidate = UnaryKind::tanh;
+  UnaryKind output = UnaryKind::tanh;
+  Floats alphas = {0, 0, 0};
+  Floats betas = {0, 0, 0};
+  /// If positive, it limits the magnitude of what goes into the gates and the candidate.
+  float clip = 0;
+  /// Whether a `gru` applies its reset gate after the candidate's weights instead of before.
+  bool linearBeforeReset = false;
+  /// Whether the forget gate of an `lstm` is one minus its input gate.
+  bool coupled = false;
+
+  int64_t gateCount() const { return kind == CellKind::lstm ? 4 : (kind == CellKind::gru ? 3 : 1); }
+
+  void fields(auto&& visit) {
+    visit("kind", kind);
+    visit("gate", gate);
+    visit("candidate", candidate);
+    visit("output", output);
+    visit("alphas", alphas);
+    visit("betas", betas);
+    visit("clip", clip);
+    visit("linear_before_reset", linearBeforeReset);
+    visit("coupled", coupled);
   }
 };
 
@@ -296,11 +420,32 @@ struct Gather {
   void fields(auto&& visit) { visit("axis", axis); }
 };
 
+QUENCH_NAMED_ENUM(ScatterKind, replace, add, mul, min, max);
+
+/// (input [N, rest...], indices [K] as for Gather, updates [K, rest...]). Gives the input with each
+/// update, in order, combined into the entry that its index names.
+struct Scatter {
+  static constexpr std::string_view kName = "scatter";
+  ScatterKind kind = ScatterKind::replace;
+
+  void fields(auto&& visit) { visit("kind", kind); }
+};
+
+/// Has no operands, and gives the i64 vector that counts from `range[0]` up to but not including
+/// `range[1]`. This is how a symbolic size becomes data.
+struct Iota {
+  static constexpr std::string_view kName = "iota";
+  Shape range;
+
+  void fields(auto&& visit) { visit("range", range); }
+};
+
 //===-- Any op --------------------------------------------------------------------------------===//
 
-using Op = std::variant<Unary, Binary, Cast, Lookup, Quantize, Dequantize, Conv, ConvTranspose,
-                        Linear, MatMul, Pool, Reduce, Softmax, Resize, Reshape, Transpose, Slice,
-                        Concat, Pad, Broadcast, Gather>;
+using Op = std::variant<Unary, Binary, Compare, Select, Cast, Bitcast, Lookup, Quantize, Dequantize,
+                        Conv, ConvTranspose, Linear, MatMul, Pool, Reduce, Softmax, Norm, Cumulate,
+                        TopK, Resize, Attention, Recurrent, Reshape, Transpose, Slice, Concat, Pad,
+                        Broadcast, Gather, Scatter, Iota>;
 
 /// The struct's `kName`.
 std::string_view nameOf(const Op& op);

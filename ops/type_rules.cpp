@@ -9,6 +9,7 @@ Result<ResultTypes> asList(Result<TensorType> result) {
   QUENCH_TRY(result);
   return ResultTypes{*std::move(result)};
 }
+Result<ResultTypes> asList(Result<ResultTypes> results) { return results; }
 
 }  // namespace
 

@@ -42,6 +42,28 @@ T unary(const ops::Unary& op, T x) {
       return std::ceil(x);
     case UnaryKind::log:
       return logarithm(x);
+    case UnaryKind::sin:
+      return std::sin(x);
+    case UnaryKind::cos:
+      return std::cos(x);
+    case UnaryKind::tan:
+      return std::tan(x);
+    case UnaryKind::asin:
+      return std::asin(x);
+    case UnaryKind::acos:
+      return std::acos(x);
+    case UnaryKind::atan:
+      return std::atan(x);
+    case UnaryKind::sinh:
+      return std::sinh(x);
+    case UnaryKind::cosh:
+      return std::cosh(x);
+    case UnaryKind::asinh:
+      return std::asinh(x);
+    case UnaryKind::acosh:
+      return std::acosh(x);
+    case UnaryKind::atanh:
+      return std::atanh(x);
     default:
       return activation<T>(op.kind, x, op.alpha, op.beta);
   }
@@ -91,6 +113,43 @@ T power(T base, T exponent) {
   }
 }
 
+/// With the sign of `a`.
+template <class T>
+T remainderOf(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::fmod(a, b);
+  } else {
+    return b == 0 ? 0 : wrappingSubtract(a, wrappingMultiply(divide(a, b), b));
+  }
+}
+
+template <class T>
+T modulo(T a, T b) {
+  const T rest = remainderOf(a, b);
+  return rest != 0 && (rest < T{0}) != (b < T{0}) ? wrappingAdd(rest, b) : rest;
+}
+
+template <std::integral T>
+T bitwise(BinaryKind kind, T a, T b) {
+  const bool shiftsOut = static_cast<uint64_t>(b) >= 8 * sizeof(T);
+  switch (kind) {
+    case BinaryKind::bit_and:
+      return a & b;
+    case BinaryKind::bit_or:
+      return a | b;
+    case BinaryKind::shift_left:
+      return shiftsOut ? 0 : static_cast<T>(static_cast<uint64_t>(a) << b);
+    case BinaryKind::shift_right:
+      return static_cast<T>(shiftsOut ? (a < T{0} ? -1 : 0) : a >> b);
+    default:
+      return a ^ b;
+  }
+}
+
+ops::Boolean binary(BinaryKind kind, ops::Boolean a, ops::Boolean b) {
+  return ops::Boolean(bitwise(kind, a ? 1 : 0, b ? 1 : 0) != 0);
+}
+
 template <class T>
 T binary(BinaryKind kind, T a, T b) {
   switch (kind) {
@@ -109,9 +168,19 @@ T binary(BinaryKind kind, T a, T b) {
     case BinaryKind::max:
       return a > b || std::isnan(a) ? a : b;
     case BinaryKind::prelu:
+      return a < T{0} ? wrappingMultiply(a, b) : a;
+    case BinaryKind::mod:
+      return modulo(a, b);
+    case BinaryKind::remainder:
+      return remainderOf(a, b);
+    default:
       break;
   }
-  return a < T{0} ? wrappingMultiply(a, b) : a;
+  if constexpr (std::is_integral_v<T>) {
+    return bitwise(kind, a, b);
+  } else {
+    return a;  // The type rule keeps floats from the kinds that are left.
+  }
 }
 
 /// Visits each element of a Quantize or Dequantize as `visit(index, index of its scale)`.
@@ -125,6 +194,8 @@ void forEachScaled(Inputs inputs, int64_t axis, Visitor visit) {
 }
 
 }  // namespace
+
+float evaluate(const ops::Unary& op, float x) { return unary(op, x); }
 
 void compute(const ops::Unary& op, Inputs inputs, Output output) {
   withNumericType(output.element, [&]<class T> {
@@ -150,14 +221,49 @@ void compute(const ops::Binary& op, Inputs inputs, Output output) {
     });
     return;
   }
-  withNumericType(output.element, [&]<class T> {
+  const auto combine = [&]<class T> {
     const auto left = inputs[0].as<T>();
     const auto right = inputs[1].as<T>();
     const auto result = output.as<T>();
     walk(output.shape, strides, [&](int64_t index, auto at) {
       result[index] = binary(op.kind, left[at[0]], right[at[1]]);
     });
+  };
+  output.element == ops::ElementType::boolean ? combine.operator()<ops::Boolean>()
+                                              : withNumericType(output.element, combine);
+}
+
+void compute(const ops::Compare& op, Inputs inputs, Output output) {
+  const std::array strides{broadcastStrides(inputs[0].shape), broadcastStrides(inputs[1].shape)};
+  withNumericType(inputs[0].element, [&]<class T> {
+    const auto left = inputs[0].as<T>();
+    const auto right = inputs[1].as<T>();
+    const auto result = output.as<ops::Boolean>();
+    walk(output.shape, strides, [&](int64_t index, auto at) {
+      const T a = left[at[0]];
+      const T b = right[at[1]];
+      result[index] = ops::Boolean((op.kind != ops::CompareKind::less && a == b) ||
+                                   (op.kind != ops::CompareKind::equal && a < b));
+    });
   });
+}
+
+void compute(const ops::Select&, Inputs inputs, Output output) {
+  const std::array strides{broadcastStrides(inputs[0].shape), broadcastStrides(inputs[1].shape),
+                           broadcastStrides(inputs[2].shape)};
+  const auto condition = inputs[0].as<ops::Boolean>();
+  ops::withType(output.element, [&]<class T> {
+    const auto whereTrue = inputs[1].as<T>();
+    const auto whereFalse = inputs[2].as<T>();
+    const auto result = output.as<T>();
+    walk(output.shape, strides, [&](int64_t index, auto at) {
+      result[index] = condition[at[0]] ? whereTrue[at[1]] : whereFalse[at[2]];
+    });
+  });
+}
+
+void compute(const ops::Bitcast&, Inputs inputs, Output output) {
+  std::ranges::copy(inputs[0].bytes(), output.data);
 }
 
 void compute(const ops::Cast&, Inputs inputs, Output output) {

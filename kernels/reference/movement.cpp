@@ -1,4 +1,5 @@
 #include <cstring>
+#include <numeric>
 
 #include "kernels/reference/ops.h"
 
@@ -40,6 +41,29 @@ int64_t unpad(ops::PadMode mode, int64_t position, int64_t size) {
       break;
   }
   return position >= 0 && position < size ? position : -1;
+}
+
+/// Entry `entry` of a tensor of indices, as a position on an axis of size `length`.
+Result<int64_t> indexAt(const ops::TensorView& indices, int64_t entry, int64_t length) {
+  const int64_t index = indices.element == ops::ElementType::i32 ? indices.as<int32_t>()[entry]
+                                                                 : indices.as<int64_t>()[entry];
+  QUENCH_REQUIRE(index >= -length && index < length, "index ", index,
+                 " is out of range for an axis of size ", length);
+  return index < 0 ? index + length : index;
+}
+
+template <class T>
+T combine(ops::ScatterKind kind, T old, T update) {
+  switch (kind) {
+    case ops::ScatterKind::add:
+      return wrappingAdd(old, update);
+    case ops::ScatterKind::mul:
+      return wrappingMultiply(old, update);
+    case ops::ScatterKind::min:
+      return std::min(old, update);
+    default:
+      return std::max(old, update);
+  }
 }
 
 }  // namespace
@@ -100,16 +124,36 @@ Status compute(const ops::Gather& op, Inputs inputs, Output output) {
   const ops::TensorView& indices = inputs[1];
   const int64_t count = indices.size();
   for (int64_t entry = 0; entry < count; ++entry) {
-    const int64_t index = indices.element == ops::ElementType::i32 ? indices.as<int32_t>()[entry]
-                                                                   : indices.as<int64_t>()[entry];
-    QUENCH_REQUIRE(index >= -length && index < length, "index ", index,
-                   " is out of range for an axis of size ", length);
+    QUENCH_ASSIGN(const int64_t index, indexAt(indices, entry, length));
     for (int64_t block = 0; block < outer; ++block) {
       copyElements(output, (block * count + entry) * inner, inputs[0],
-                   (block * length + floorMod(index, length)) * inner, inner);
+                   (block * length + index) * inner, inner);
     }
   }
   return {};
+}
+
+Status compute(const ops::Scatter& op, Inputs inputs, Output output) {
+  const auto [outer, length, inner] = AroundAxis(output.shape, 0);
+  copyElements(output, 0, inputs[0], 0, output.size());
+  for (int64_t entry = 0; entry < inputs[1].shape[0]; ++entry) {
+    QUENCH_ASSIGN(const int64_t index, indexAt(inputs[1], entry, length));
+    if (op.kind == ops::ScatterKind::replace) {
+      copyElements(output, index * inner, inputs[2], entry * inner, inner);
+      continue;
+    }
+    withNumericType(output.element, [&]<class T> {
+      const auto target = output.as<T>().subspan(index * inner, inner);
+      std::ranges::transform(target, inputs[2].as<T>().subspan(entry * inner), target.begin(),
+                             [&](T old, T update) { return combine(op.kind, old, update); });
+    });
+  }
+  return {};
+}
+
+void compute(const ops::Iota& op, Inputs, Output output) {
+  const auto result = output.as<int64_t>();
+  std::iota(result.begin(), result.end(), op.range[0].value());
 }
 
 }  // namespace quench::kernels::reference

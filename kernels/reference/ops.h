@@ -14,7 +14,10 @@ using Output = const ops::MutableTensorView&;
 
 void compute(const ops::Unary& op, Inputs inputs, Output output);
 void compute(const ops::Binary& op, Inputs inputs, Output output);
+void compute(const ops::Compare& op, Inputs inputs, Output output);
+void compute(const ops::Select& op, Inputs inputs, Output output);
 void compute(const ops::Cast& op, Inputs inputs, Output output);
+void compute(const ops::Bitcast& op, Inputs inputs, Output output);
 void compute(const ops::Lookup& op, Inputs inputs, Output output);
 void compute(const ops::Quantize& op, Inputs inputs, Output output);
 void compute(const ops::Dequantize& op, Inputs inputs, Output output);
@@ -27,7 +30,13 @@ void compute(const ops::MatMul& op, Inputs inputs, Output output);
 void compute(const ops::Pool& op, Inputs inputs, Output output);
 void compute(const ops::Reduce& op, Inputs inputs, Output output);
 void compute(const ops::Softmax& op, Inputs inputs, Output output);
+void compute(const ops::Norm& op, Inputs inputs, Output output);
+void compute(const ops::Cumulate& op, Inputs inputs, Output output);
+void compute(const ops::TopK& op, Inputs inputs, Outputs outputs);
 void compute(const ops::Resize& op, Inputs inputs, Output output);
+
+void compute(const ops::Attention& op, Inputs inputs, Output output);
+void compute(const ops::Recurrent& op, Inputs inputs, Outputs outputs);
 
 void compute(const ops::Reshape& op, Inputs inputs, Output output);
 void compute(const ops::Transpose& op, Inputs inputs, Output output);
@@ -36,6 +45,11 @@ void compute(const ops::Concat& op, Inputs inputs, Output output);
 void compute(const ops::Pad& op, Inputs inputs, Output output);
 void compute(const ops::Broadcast& op, Inputs inputs, Output output);
 Status compute(const ops::Gather& op, Inputs inputs, Output output);
+Status compute(const ops::Scatter& op, Inputs inputs, Output output);
+void compute(const ops::Iota& op, Inputs inputs, Output output);
+
+/// What a Unary op makes of one element.
+float evaluate(const ops::Unary& op, float x);
 
 /// Calls `visitor.template operator()<T>()` if `type` has arithmetic.
 template <class Visitor>

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "kernels/reference/ops.h"
 
 namespace quench::kernels::reference {
@@ -76,6 +78,27 @@ int64_t divisorOf(const ops::Pool& op, const ops::WindowGeometry& axes, const Pi
   return std::max<int64_t>(product, 1);
 }
 
+/// Finds the best `indices.size()` positions of a line. They form a heap with the worst on top, so
+/// a position that does not beat it costs one comparison.
+template <class T>
+void findBest(std::span<const T> line, bool largest, std::span<int64_t> indices) {
+  const auto isAbove = [](T a, T b) { return a > b || (std::isnan(a) && !std::isnan(b)); };
+  const auto isBetter = [&](int64_t a, int64_t b) {
+    const bool above = isAbove(line[a], line[b]);
+    return above || isAbove(line[b], line[a]) ? above == largest : a < b;
+  };
+  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::make_heap(indices, isBetter);
+  for (int64_t position = std::ssize(indices); position < std::ssize(line); ++position) {
+    if (isBetter(position, indices.front())) {
+      std::ranges::pop_heap(indices, isBetter);
+      indices.back() = position;
+      std::ranges::push_heap(indices, isBetter);
+    }
+  }
+  std::ranges::sort_heap(indices, isBetter);
+}
+
 }  // namespace
 
 void compute(const ops::Pool& op, Inputs inputs, Output output) {
@@ -132,6 +155,54 @@ void compute(const ops::Softmax& op, Inputs inputs, Output output) {
       result[at] /= sum;
     }
   }
+}
+
+void compute(const ops::Norm& op, Inputs inputs, Output output) {
+  const auto scale = inputs[1].as<float>();
+  const auto bias = inputs[2].as<float>();
+  const int64_t length = output.shape.back();
+  const auto count = static_cast<float>(length);
+  for (int64_t first = 0; first < output.size(); first += length) {
+    const auto line = inputs[0].as<float>().subspan(first, length);
+    const auto result = output.as<float>().subspan(first, length);
+    const float mean = op.kind == ops::NormKind::layer
+                           ? std::accumulate(line.begin(), line.end(), 0.0F) / count
+                           : 0;
+    float squares = 0;
+    for (const float x : line) {
+      squares = multiplyAdd(x - mean, x - mean, squares);
+    }
+    const float factor = 1 / squareRoot(squares / count + op.epsilon);
+    for (int64_t at = 0; at < length; ++at) {
+      result[at] = multiplyAdd((line[at] - mean) * factor, scale[at], bias[at]);
+    }
+  }
+}
+
+void compute(const ops::Cumulate& op, Inputs inputs, Output output) {
+  const auto [outer, length, inner] = AroundAxis(output.shape, op.axis);
+  withNumericType(output.element, [&]<class T> {
+    const auto input = inputs[0].as<T>();
+    const auto result = output.as<T>();
+    for (int64_t at = 0; at < std::ssize(result); ++at) {
+      const bool isFirst = at / inner % length == 0;
+      result[at] = isFirst ? input[at] : combine(op.kind, result[at - inner], input[at]);
+    }
+  });
+}
+
+void compute(const ops::TopK& op, Inputs inputs, Outputs outputs) {
+  const int64_t length = inputs[0].shape.back();
+  const int64_t count = outputs[0].shape.back();
+  withNumericType(inputs[0].element, [&]<class T> {
+    for (int64_t row = 0; row < outputs[0].size() / count; ++row) {
+      const auto line = inputs[0].as<T>().subspan(row * length, length);
+      const auto indices = outputs[1].as<int64_t>().subspan(row * count, count);
+      findBest(line, op.largest, indices);
+      std::ranges::transform(indices, &outputs[0].as<T>()[row * count],
+                             [&](int64_t index) { return line[index]; });
+    }
+  });
 }
 
 }  // namespace quench::kernels::reference

@@ -10,7 +10,10 @@ Status run(const ops::Op& op, Inputs inputs, Outputs outputs) {
   }
   return std::visit(
       [&](const auto& kind) -> Status {
-        if constexpr (std::is_void_v<decltype(compute(kind, inputs, outputs[0]))>) {
+        if constexpr (requires { compute(kind, inputs, outputs); }) {
+          compute(kind, inputs, outputs);
+          return {};
+        } else if constexpr (std::is_void_v<decltype(compute(kind, inputs, outputs[0]))>) {
           compute(kind, inputs, outputs[0]);
           return {};
         } else {
@@ -21,8 +24,12 @@ Status run(const ops::Op& op, Inputs inputs, Outputs outputs) {
 }
 
 bool isReproducible(const ops::Op& op, ops::ElementType input) {
-  if (std::holds_alternative<ops::Unary>(op)) {
-    return input != ops::ElementType::f64;
+  // The kinds from `sin` on come from the maths library.
+  if (const auto* unary = std::get_if<ops::Unary>(&op)) {
+    return input != ops::ElementType::f64 && unary->kind < ops::UnaryKind::sin;
+  }
+  if (const auto* cell = std::get_if<ops::Recurrent>(&op)) {
+    return std::max({cell->gate, cell->candidate, cell->output}) < ops::UnaryKind::sin;
   }
   const auto* binary = std::get_if<ops::Binary>(&op);
   return !binary || binary->kind != ops::BinaryKind::pow || ops::isInteger(input);

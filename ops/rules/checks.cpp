@@ -42,6 +42,13 @@ Status checkElement(const TensorType& type, std::initializer_list<ElementType> a
   return {};
 }
 
+Status checkType(const TensorType& type, const TensorType& expected, std::string_view role) {
+  QUENCH_REQUIRE(
+      type.element == expected.element && std::ranges::equal(type.shape, expected.shape, mayEqual),
+      role, " must be ", expected, ", not ", type);
+  return {};
+}
+
 Status checkNumeric(const TensorType& type) {
   QUENCH_REQUIRE(type.element != ElementType::f16 && type.element != ElementType::boolean,
                  "there is no arithmetic on ", type.element);

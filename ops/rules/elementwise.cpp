@@ -23,6 +23,17 @@ Status checkQuantizationOperands(Operands operands, int64_t axis) {
   return {};
 }
 
+Status checkArithmetic(BinaryKind kind, const TensorType& type) {
+  using enum BinaryKind;
+  const bool isLogic = kind == bit_and || kind == bit_or || kind == bit_xor;
+  if (isLogic && type.element == ElementType::boolean) {
+    return {};
+  }
+  QUENCH_REQUIRE(isInteger(type.element) || !(isLogic || kind == shift_left || kind == shift_right),
+                 "'", kind, "' needs integers, not ", type.element);
+  return checkNumeric(type);
+}
+
 }  // namespace
 
 Result<TensorType> infer(const Unary& op, Operands operands) {
@@ -40,7 +51,7 @@ Result<TensorType> infer(const Unary& op, Operands operands) {
 
 Result<TensorType> infer(const Binary& op, Operands operands) {
   QUENCH_TRY(checkCount(operands, 2));
-  QUENCH_TRY(checkNumeric(operands[0]));
+  QUENCH_TRY(checkArithmetic(op.kind, operands[0]));
   QUENCH_TRY(checkElement(operands[1], {operands[0].element}, "the right operand"));
   TensorType result{operands[0].element, {}};
   QUENCH_ASSIGN(result.shape, broadcastShapes(operands[0].shape, operands[1].shape));
@@ -53,8 +64,32 @@ Result<TensorType> infer(const Binary& op, Operands operands) {
   return result;
 }
 
+Result<TensorType> infer(const Compare&, Operands operands) {
+  QUENCH_TRY(checkCount(operands, 2));
+  QUENCH_TRY(checkNumeric(operands[0]));
+  QUENCH_TRY(checkElement(operands[1], {operands[0].element}, "the right operand"));
+  QUENCH_ASSIGN(const Shape shape, broadcastShapes(operands[0].shape, operands[1].shape));
+  return TensorType{ElementType::boolean, shape};
+}
+
+Result<TensorType> infer(const Select&, Operands operands) {
+  QUENCH_TRY(checkCount(operands, 3));
+  QUENCH_TRY(checkElement(operands[0], {ElementType::boolean}, "the condition"));
+  QUENCH_TRY(checkElement(operands[2], {operands[1].element}, "the second choice"));
+  QUENCH_ASSIGN(const Shape choices, broadcastShapes(operands[1].shape, operands[2].shape));
+  QUENCH_ASSIGN(const Shape shape, broadcastShapes(operands[0].shape, choices));
+  return TensorType{operands[1].element, shape};
+}
+
 Result<TensorType> infer(const Cast& op, Operands operands) {
   QUENCH_TRY(checkCount(operands, 1));
+  return TensorType{op.to, operands[0].shape};
+}
+
+Result<TensorType> infer(const Bitcast& op, Operands operands) {
+  QUENCH_TRY(checkCount(operands, 1));
+  QUENCH_REQUIRE(byteWidth(op.to) == byteWidth(operands[0].element), operands[0].element, " and ",
+                 op.to, " differ in width");
   return TensorType{op.to, operands[0].shape};
 }
 

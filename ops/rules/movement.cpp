@@ -97,4 +97,21 @@ Result<TensorType> infer(const Gather& op, Operands operands) {
   return result;
 }
 
+Result<TensorType> infer(const Scatter& op, Operands operands) {
+  QUENCH_TRY(checkCount(operands, 3));
+  if (op.kind != ScatterKind::replace) {
+    QUENCH_TRY(checkNumeric(operands[0]));
+  }
+  QUENCH_REQUIRE(operands[1].rank() == 1, "the indices must be a vector, not ", operands[1].shape);
+  QUENCH_ASSIGN(const TensorType entries, infer(Gather{}, operands.first(2)));
+  QUENCH_TRY(checkType(operands[2], entries, "the updates"));
+  return operands[0];
+}
+
+Result<TensorType> infer(const Iota& op, Operands operands) {
+  QUENCH_TRY(checkCount(operands, 0));
+  QUENCH_TRY(checkLength("range", op.range.size(), 2));
+  return TensorType{ElementType::i64, {op.range[1] - op.range[0]}};
+}
+
 }  // namespace quench::ops::rules

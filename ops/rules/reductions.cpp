@@ -57,6 +57,37 @@ Result<TensorType> infer(const Softmax& op, Operands operands) {
   return operands[0];
 }
 
+Result<TensorType> infer(const Norm& op, Operands operands) {
+  QUENCH_TRY(checkCount(operands, 3));
+  QUENCH_TRY(checkElement(operands[0], {ElementType::f32}));
+  QUENCH_REQUIRE(operands[0].rank() >= 1, "the input is a scalar");
+  QUENCH_REQUIRE(op.epsilon >= 0, "epsilon is ", op.epsilon, ", but must not be negative");
+  const TensorType vector{ElementType::f32, {operands[0].shape.back()}};
+  QUENCH_TRY(checkType(operands[1], vector, "the scale"));
+  QUENCH_TRY(checkType(operands[2], vector, "the bias"));
+  return operands[0];
+}
+
+Result<TensorType> infer(const Cumulate& op, Operands operands) {
+  QUENCH_TRY(checkCount(operands, 1));
+  QUENCH_TRY(checkNumeric(operands[0]));
+  QUENCH_TRY(checkAxis(op.axis, operands[0].rank()));
+  QUENCH_REQUIRE(op.kind != ReduceKind::mean, "there is no cumulative mean");
+  return operands[0];
+}
+
+Result<ResultTypes> infer(const TopK& op, Operands operands) {
+  QUENCH_TRY(checkCount(operands, 1));
+  QUENCH_TRY(checkNumeric(operands[0]));
+  const Shape& input = operands[0].shape;
+  QUENCH_REQUIRE(!input.empty(), "the input is a scalar");
+  QUENCH_TRY(checkLength("shape", op.shape.size(), input.size()));
+  QUENCH_REQUIRE(std::equal(input.begin(), input.end() - 1, op.shape.begin(), mayEqual) &&
+                     mayBeAtMost(op.shape.back(), input.back()),
+                 "cannot take ", op.shape, " out of ", input);
+  return ResultTypes{{operands[0].element, op.shape}, {ElementType::i64, op.shape}};
+}
+
 Result<TensorType> infer(const Resize& op, Operands operands) {
   QUENCH_TRY(checkCount(operands, 1));
   const Shape& input = operands[0].shape;

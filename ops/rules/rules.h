@@ -13,6 +13,7 @@ Status checkCount(Operands operands, size_t count);
 Status checkAxis(int64_t axis, size_t rank);
 Status checkElement(const TensorType& type, std::initializer_list<ElementType> allowed,
                     std::string_view role = "the input");
+Status checkType(const TensorType& type, const TensorType& expected, std::string_view role);
 /// Any type that has arithmetic, which leaves out f16 and boolean.
 Status checkNumeric(const TensorType& type);
 Status checkLength(std::string_view attribute, size_t length, size_t expected);
@@ -25,7 +26,10 @@ Status checkWindow(const Window& window, std::span<const int64_t> size, int64_t 
 
 Result<TensorType> infer(const Unary& op, Operands operands);
 Result<TensorType> infer(const Binary& op, Operands operands);
+Result<TensorType> infer(const Compare& op, Operands operands);
+Result<TensorType> infer(const Select& op, Operands operands);
 Result<TensorType> infer(const Cast& op, Operands operands);
+Result<TensorType> infer(const Bitcast& op, Operands operands);
 Result<TensorType> infer(const Lookup& op, Operands operands);
 Result<TensorType> infer(const Quantize& op, Operands operands);
 Result<TensorType> infer(const Dequantize& op, Operands operands);
@@ -38,7 +42,13 @@ Result<TensorType> infer(const MatMul& op, Operands operands);
 Result<TensorType> infer(const Pool& op, Operands operands);
 Result<TensorType> infer(const Reduce& op, Operands operands);
 Result<TensorType> infer(const Softmax& op, Operands operands);
+Result<TensorType> infer(const Norm& op, Operands operands);
+Result<TensorType> infer(const Cumulate& op, Operands operands);
+Result<ResultTypes> infer(const TopK& op, Operands operands);
 Result<TensorType> infer(const Resize& op, Operands operands);
+
+Result<TensorType> infer(const Attention& op, Operands operands);
+Result<ResultTypes> infer(const Recurrent& op, Operands operands);
 
 Result<TensorType> infer(const Reshape& op, Operands operands);
 Result<TensorType> infer(const Transpose& op, Operands operands);
@@ -47,5 +57,7 @@ Result<TensorType> infer(const Concat& op, Operands operands);
 Result<TensorType> infer(const Pad& op, Operands operands);
 Result<TensorType> infer(const Broadcast& op, Operands operands);
 Result<TensorType> infer(const Gather& op, Operands operands);
+Result<TensorType> infer(const Scatter& op, Operands operands);
+Result<TensorType> infer(const Iota& op, Operands operands);
 
 }  // namespace quench::ops::rules

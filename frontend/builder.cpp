@@ -1,5 +1,6 @@
 #include "frontend/builder.h"
 
+#include "frontend/contents.h"
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
@@ -16,8 +17,8 @@ constexpr int64_t kFoldingBudget = int64_t{1} << 18;
 /// No shape depends on the ops that are left out, and their reference kernels are slow. A
 /// dequantize stays so that weights keep their scales.
 bool isWorthFolding(const ops::Op& op) {
-  return !ops::hasWeights(op) && !std::holds_alternative<ops::MatMul>(op) &&
-         !std::holds_alternative<ops::Pool>(op) && !std::holds_alternative<ops::Dequantize>(op);
+  return !ops::hasWeights(op) &&
+         !ops::isOneOf<ops::MatMul, ops::Pool, ops::Attention, ops::Recurrent, ops::Dequantize>(op);
 }
 
 /// The axis of `to` that holds the same elements as `axis` of `from` after a reshape, if any.
@@ -109,7 +110,21 @@ Values Builder::emit(const ops::Op& op, const Values& operands) {
   if (std::holds_alternative<ops::Dequantize>(op) && operands[0].constant()) {
     results[0].record_->quantized = operands;
   }
+  if (std::optional<Dims> contents = inferContents(op, operands, results[0])) {
+    results[0] = withContents(results[0], *std::move(contents));
+  }
   return results;
+}
+
+/// A value whose symbols have all dropped out is a constant.
+Value Builder::withContents(Value value, Dims contents) {
+  if (!llvm::all_of(contents, [](const Dim& element) { return element.isConstant(); })) {
+    value.record_->contents = std::move(contents);
+    return value;
+  }
+  ops::Tensor numbers(ElementType::i64, ops::extentsOf(value.type().shape));
+  std::ranges::transform(contents, numbers.as<int64_t>().begin(), &Dim::value);
+  return emit(ops::Cast{value.element()}, {constant(std::move(numbers))})[0];
 }
 
 std::optional<Values> Builder::fold(const ops::Op& op, const Values& operands) {
@@ -118,9 +133,13 @@ std::optional<Values> Builder::fold(const ops::Op& op, const Values& operands) {
     return std::nullopt;
   }
   mlir::MLIRContext* context = builder_.getContext();
-  std::vector<const void*> key{
-      ops::nameOf(op).data(),
-      nn::attributesOf(context, op).getDictionary(context).getAsOpaquePointer()};
+  const mlir::DictionaryAttr attributes = nn::attributesOf(context, op).getDictionary(context);
+  if (llvm::any_of(attributes, [](mlir::NamedAttribute attribute) {
+        return mlir::isa<nn::DimsAttr>(attribute.getValue());
+      })) {
+    return std::nullopt;
+  }
+  std::vector<const void*> key{ops::nameOf(op).data(), attributes.getAsOpaquePointer()};
   std::vector<ops::TensorView> inputs;
   std::vector<ops::TensorType> types;
   int64_t budget = kFoldingBudget;
@@ -135,7 +154,7 @@ std::optional<Values> Builder::fold(const ops::Op& op, const Values& operands) {
   }
   std::vector<ops::Tensor> tensors;
   for (const ops::TensorType& type : orRefuse(ops::inferTypes(op, types))) {
-    if (!ops::isStatic(type.shape) || ops::elementCount(type.shape).value() > budget) {
+    if (ops::elementCount(type.shape).value() > budget) {
       return std::nullopt;
     }
     tensors.emplace_back(type.element, ops::extentsOf(type.shape));

@@ -53,6 +53,7 @@ class Builder {
   Value record(mlir::Value value);
   std::optional<Values> fold(const ops::Op& op, const Values& operands);
   Value moveQuantized(const ops::Op& op, Value weights);
+  Value withContents(Value value, Dims contents);
 
   mlir::OpBuilder builder_;
   mlir::Location location_;

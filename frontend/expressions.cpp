@@ -27,12 +27,28 @@ Values emitAll(const ops::Op& op, const Values& operands) {
 Value constant(Builder& builder, ops::Tensor tensor) { return builder.constant(std::move(tensor)); }
 
 Value integers(Builder& builder, const Dims& elements) {
-  Integers numbers;
-  for (const Dim& element : elements) {
-    require(element.isConstant(), "the symbolic size ", element, " cannot be used as data");
-    numbers.push_back(element.value());
+  if (!llvm::all_of(elements, [](const Dim& element) { return element.isConstant(); })) {
+    Values parts;
+    for (const Dim& element : elements) {
+      parts.push_back(builder.emit(ops::Iota{{element, element + 1}}, {})[0]);
+    }
+    return concat(parts, 0);
   }
-  return builder.constant(ops::Tensor::of({std::ssize(numbers)}, numbers));
+  ops::Tensor numbers(ElementType::i64, {std::ssize(elements)});
+  std::ranges::transform(elements, numbers.as<int64_t>().begin(), &Dim::value);
+  return builder.constant(std::move(numbers));
+}
+
+Value sizeLike(Value like, const Dim& size) {
+  return cast(reshape(integers(like.builder(), {size}), {}), like.element());
+}
+
+Value iota(Builder& builder, const Dim& count) {
+  return builder.emit(ops::Iota{{0, count}}, {})[0];
+}
+
+Value positionsAlong(Value x, int64_t axis) {
+  return alongAxis(iota(x.builder(), x.dim(axis)), axis, x.rank());
 }
 
 Value filled(Value like, double number, const Dims& shape) {
@@ -48,6 +64,17 @@ Value unary(ops::UnaryKind kind, Value x, float alpha, float beta) {
 
 Value binary(ops::BinaryKind kind, Value left, Value right) {
   return broadcasting(ops::Binary{kind}, {left, right});
+}
+
+Value power(Value base, double exponent) {
+  // Products and roots are the same everywhere, which the platform's `pow` is not.
+  if (exponent == 1 || exponent == 0.5) {
+    return exponent == 1 ? base : sqrt(base);
+  }
+  if (exponent == 2 || exponent == 3) {
+    return power(base, exponent - 1) * base;
+  }
+  return binary(ops::BinaryKind::pow, base, filled(base, exponent));
 }
 
 Value broadcasting(const ops::Op& op, Values operands) {
@@ -72,6 +99,13 @@ Value reduce(ops::ReduceKind kind, Value x, const Integers& axes) {
   return axes.empty()
              ? x
              : emit(ops::Reduce{kind, perAxis<ops::Ints>(sortedAxes(axes, x.rank()))}, {x});
+}
+
+Value argBest(Value x, int64_t axis, bool largest) {
+  const Value lines = moveAxis(x, axis, -1);
+  ops::TopK op{lines.type().shape, largest};
+  op.shape.back() = 1;
+  return moveAxis(emitAll(op, {lines})[1], -1, axis);
 }
 
 Integers axesBetween(int64_t first, int64_t end) {
@@ -151,6 +185,29 @@ Value concat(const Values& parts, int64_t axis) {
   require(!parts.empty() && parts[0], "there is nothing to join");
   axis = parts[0].axis(axis);
   return parts.size() == 1 ? parts[0] : emit(ops::Concat{axis}, parts);
+}
+
+Value reverse(Value x, int64_t axis) { return slice(x, axis, x.dim(axis) - 1, x.dim(axis), -1); }
+
+Value pad(Value x, int64_t axis, const Dim& before, const Dim& after, double fill) {
+  if (before == 0 && after == 0) {
+    return x;
+  }
+  ops::Pad op{ops::Shape(x.rank(), 0), ops::Shape(x.rank(), 0)};
+  op.before[x.axis(axis)] = before;
+  op.after[x.axis(axis)] = after;
+  return emit(op, {x, filled(x, fill)});
+}
+
+Value entry(Value x, int64_t axis, const Dim& index) {
+  return squeeze(slice(x, axis, index, 1), {axis});
+}
+
+Value stack(Values parts, int64_t axis) {
+  for (Value& part : parts) {
+    part = unsqueeze(part, {axis});
+  }
+  return concat(parts, axis);
 }
 
 Value gather(Value x, Value indices, int64_t axis) {

@@ -151,6 +151,14 @@ ElementType Node::elementType(std::string_view name) const {
   return orRefuse(data::elementTypeFromOnnx(static_cast<int32_t>(type)));
 }
 
+std::string Node::oneOf(std::string_view name,
+                        std::initializer_list<std::string_view> options) const {
+  std::string chosen = string(name, std::string(*options.begin()));
+  require(llvm::is_contained(options, chosen), "attribute '", name, "': '", chosen,
+          "' is not one of ", join(options, ", "));
+  return chosen;
+}
+
 std::optional<Integers> Node::attributeOrInput(std::string_view name, size_t index) const {
   if (has(name)) {
     return integers(name);

@@ -62,6 +62,8 @@ class Node {
     return orRefuse(
         within(parseEnum<Enum>(string(name, text(fallback))), "attribute '", name, "'"));
   }
+  /// A string attribute that must be one of the options, the first of which is the fallback.
+  std::string oneOf(std::string_view name, std::initializer_list<std::string_view> options) const;
   /// A list that older opsets keep in an attribute and newer ones take as an input.
   std::optional<Integers> attributeOrInput(std::string_view name, size_t index) const;
 

@@ -261,7 +261,10 @@ void Scope::checkSupport(const onnx::NodeProto& node) const {
   require(opset <= newestOpset(), "the newest supported opset is ", newestOpset(),
           "; export the model for that one");
   const onnx::OpSchema* schema = findSchema(node.op_type(), opset);
-  require(schema, "ONNX has no such op in this opset");
+  if (!schema) {
+    require(predatesItsSchema(node.op_type()), "ONNX has no such op in this opset");
+    return;
+  }
   require(opset >= kOldestOpset || schema == findSchema(node.op_type(), kOldestOpset),
           "the oldest supported opset is ", kOldestOpset, "; convert the model to a newer one");
 }

@@ -26,14 +26,19 @@ std::optional<double> Value::scalar() const { return nn::scalarOf(record_->ir); 
 
 std::optional<Dims> Value::contents() const {
   const std::optional<ops::TensorView> view = constant();
-  if (!view || ops::isFloat(element())) {
+  if (!view) {
     return record_->contents;
+  }
+  if (element() == ElementType::i64) {
+    return Dims(view->as<int64_t>().begin(), view->as<int64_t>().end());
   }
   Dims elements;
   for (int64_t index = 0; index < view->size(); ++index) {
-    elements.emplace_back(element() == ElementType::i64 || element() == ElementType::u64
-                              ? view->as<int64_t>()[index]
-                              : static_cast<int64_t>(ops::elementAsDouble(*view, index)));
+    const double number = ops::elementAsDouble(*view, index);
+    if (number != std::trunc(number) || std::abs(number) >= 0x1p53) {
+      return std::nullopt;
+    }
+    elements.emplace_back(static_cast<int64_t>(number));
   }
   return elements;
 }

@@ -50,7 +50,7 @@ class Value {
   std::optional<ops::TensorView> constant() const;
   /// The value of a constant with one element.
   std::optional<double> scalar() const;
-  /// The elements of a tensor of integers or booleans, if they follow from constants and shapes.
+  /// The elements, if they are whole numbers that follow from constants and shapes.
   std::optional<Dims> contents() const;
   /// Whether it is a constant or a dequantized constant.
   bool isWeight() const;

@@ -3,11 +3,6 @@
 namespace quench::ops {
 namespace {
 
-template <class... Kinds>
-bool isOneOf(const Op& op) {
-  return (std::holds_alternative<Kinds>(op) || ...);
-}
-
 template <size_t Index = 0>
 Result<Op> findOp(std::string_view name) {
   if constexpr (Index == std::variant_size_v<Op>) {

@@ -447,6 +447,11 @@ using Op = std::variant<Unary, Binary, Compare, Select, Cast, Bitcast, Lookup, Q
                         TopK, Resize, Attention, Recurrent, Reshape, Transpose, Slice, Concat, Pad,
                         Broadcast, Gather, Scatter, Iota>;
 
+template <class... Kinds>
+bool isOneOf(const Op& op) {
+  return (std::holds_alternative<Kinds>(op) || ...);
+}
+
 /// The struct's `kName`.
 std::string_view nameOf(const Op& op);
 /// What users see: `add`, `sigmoid` or `max_pool` where the struct has a kind, else its name.

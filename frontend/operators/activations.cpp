@@ -36,10 +36,10 @@ Values importClip(const Node& node) {
     return {unary(UnaryKind::clamp, x, std::min(*low, *high), *high)};
   }
   if (const Value limit = node.optionalInput(1)) {
-    x = binary(BinaryKind::max, x, reshape(limit, {}));
+    x = max(x, reshape(limit, {}));
   }
   if (const Value limit = node.optionalInput(2)) {
-    x = binary(BinaryKind::min, x, reshape(limit, {}));
+    x = min(x, reshape(limit, {}));
   }
   return {x};
 }
@@ -63,8 +63,8 @@ Values importSelu(const Node& node) {
 }
 
 Values importGelu(const Node& node) {
-  return node.string("approximate") == "none" ? Values{unary(UnaryKind::gelu, node.input(0))}
-                                              : node.expand();
+  const bool exact = node.oneOf("approximate", {"none", "tanh"}) == "none";
+  return {unary(exact ? UnaryKind::gelu : UnaryKind::gelu_tanh, node.input(0))};
 }
 
 Values importSwish(const Node& node) {
@@ -85,8 +85,10 @@ Operators activationOperators() {
       {"PRelu", importPRelu},
       {"Relu", importRelu},
       {"Selu", importSelu},
+      {"Shrink", byDefinition},
       {"Softsign", byDefinition},
       {"Swish", importSwish},
+      {"ThresholdedRelu", byDefinition},
   };
 }
 

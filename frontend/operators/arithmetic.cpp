@@ -1,4 +1,6 @@
 // Elementwise arithmetic and casts.
+#include "frontend/operators/arithmetic.h"
+
 #include "frontend/builder.h"
 #include "frontend/operators/table.h"
 
@@ -7,17 +9,6 @@ namespace {
 
 using ops::BinaryKind;
 using ops::UnaryKind;
-
-/// Before opset 7, `axis` may line the right operand up with axes other than the last ones.
-Value rightOperand(const Node& node) {
-  const Value left = node.input(0);
-  const Value right = node.input(1);
-  if (!node.flag("broadcast") || !node.has("axis")) {
-    return right;
-  }
-  const int64_t missing = left.rank() - left.axis(node.integer("axis")) - right.rank();
-  return unsqueeze(right, axesBetween(right.rank(), right.rank() + missing));
-}
 
 template <UnaryKind Kind>
 Values importUnary(const Node& node) {
@@ -45,15 +36,8 @@ Values importMean(const Node& node) {
 Values importPow(const Node& node) {
   const Value base = node.input(0);
   const Value exponent = rightOperand(node);
-  // Products and roots are exact everywhere, which the platform's `pow` is not.
-  if (ops::isFloat(base.element()) && exponent.rank() <= base.rank()) {
-    const std::optional<double> power = exponent.scalar();
-    if (power == 1 || power == 2 || power == 3) {
-      return {power == 1 ? base : power == 2 ? base * base : base * base * base};
-    }
-    if (power == 0.5) {
-      return {sqrt(base)};
-    }
+  if (ops::isFloat(base.element()) && exponent.scalar() && exponent.rank() <= base.rank()) {
+    return {power(base, *exponent.scalar())};
   }
   const bool mixed = ops::isInteger(base.element()) && ops::isFloat(exponent.element());
   const ElementType common = mixed ? ElementType::f64 : base.element();
@@ -70,23 +54,53 @@ Values importCastLike(const Node& node) {
   return {convert(node.input(0), node.input(1).element())};
 }
 
+Values importBitCast(const Node& node) {
+  return {emit(ops::Bitcast{node.elementType("to")}, {node.input(0)})};
+}
+
+Values importMod(const Node& node) {
+  return {binary(node.flag("fmod") ? BinaryKind::remainder : BinaryKind::mod, node.input(0),
+                 node.input(1))};
+}
+
 }  // namespace
+
+Value rightOperand(const Node& node) {
+  const Value left = node.input(0);
+  const Value right = node.input(1);
+  if (!node.flag("broadcast") || !node.has("axis")) {
+    return right;
+  }
+  const int64_t missing = left.rank() - left.axis(node.integer("axis")) - right.rank();
+  return unsqueeze(right, axesBetween(right.rank(), right.rank() + missing));
+}
 
 Operators arithmeticOperators() {
   return {
       {"Abs", importUnary<UnaryKind::abs>},
+      {"Acos", importUnary<UnaryKind::acos>},
+      {"Acosh", importUnary<UnaryKind::acosh>},
       {"Add", importBinary<BinaryKind::add>},
+      {"Asin", importUnary<UnaryKind::asin>},
+      {"Asinh", importUnary<UnaryKind::asinh>},
+      {"Atan", importUnary<UnaryKind::atan>},
+      {"Atanh", importUnary<UnaryKind::atanh>},
+      {"BitCast", importBitCast, "", Halves::kept},
       {"Cast", importCast, "", Halves::kept},
       {"CastLike", importCastLike, "", Halves::kept},
       {"Ceil", importUnary<UnaryKind::ceil>},
+      {"Cos", importUnary<UnaryKind::cos>},
+      {"Cosh", importUnary<UnaryKind::cosh>},
       {"Div", importBinary<BinaryKind::div>},
       {"Erf", importUnary<UnaryKind::erf>},
       {"Exp", importUnary<UnaryKind::exp>},
       {"Floor", importUnary<UnaryKind::floor>},
+      {"HardSwish", importUnary<UnaryKind::hard_swish>},
       {"Log", importUnary<UnaryKind::log>},
       {"Max", importVariadic<BinaryKind::max>},
       {"Mean", importMean},
       {"Min", importVariadic<BinaryKind::min>},
+      {"Mod", importMod},
       {"Mul", importBinary<BinaryKind::mul>},
       {"Neg", importUnary<UnaryKind::neg>},
       {"Pow", importPow},
@@ -94,12 +108,14 @@ Operators arithmeticOperators() {
       {"Round", importUnary<UnaryKind::round>},
       {"Sigmoid", importUnary<UnaryKind::sigmoid>},
       {"Sign", importUnary<UnaryKind::sign>},
+      {"Sin", importUnary<UnaryKind::sin>},
+      {"Sinh", importUnary<UnaryKind::sinh>},
       {"Softplus", importUnary<UnaryKind::softplus>},
       {"Sqrt", importUnary<UnaryKind::sqrt>},
       {"Sub", importBinary<BinaryKind::sub>},
       {"Sum", importVariadic<BinaryKind::add>},
+      {"Tan", importUnary<UnaryKind::tan>},
       {"Tanh", importUnary<UnaryKind::tanh>},
-      {"HardSwish", importUnary<UnaryKind::hard_swish>},
   };
 }
 

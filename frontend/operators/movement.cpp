@@ -132,22 +132,6 @@ Values importTile(const Node& node) {
   return {x};
 }
 
-Values importGather(const Node& node) {
-  const Value x = node.input(0);
-  const Value indices = node.input(1);
-  const int64_t axis = x.axis(node.integer("axis"));
-  // One fixed index is a slice, which later passes see through.
-  if (indices.rank() <= 1 && indices.scalar() && x.dim(axis).isConstant()) {
-    const int64_t index = node.knownInteger(1);
-    const int64_t size = x.extent(axis);
-    require(index >= -size && index < size, "index ", index, " is out of range for axis ", axis,
-            " of ", x.shape());
-    const Value entry = slice(x, axis, floorMod(index, size), 1);
-    return {indices.rank() == 0 ? squeeze(entry, {axis}) : entry};
-  }
-  return {gather(x, indices, axis)};
-}
-
 }  // namespace
 
 Operators movementOperators() {
@@ -155,7 +139,6 @@ Operators movementOperators() {
       {"CenterCropPad", byDefinition, "Constant `shape`"},
       {"Concat", importConcat},
       {"Expand", importExpand, "Constant `shape`"},
-      {"Gather", importGather},
       {"Pad", importPad, "Constant `pads` and `axes`"},
       {"Slice", importSlice, "Constant `starts`, `ends`, `axes` and `steps`"},
       {"Split", importSplit, "Constant `split`"},

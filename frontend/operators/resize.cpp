@@ -1,6 +1,7 @@
 // Resize, and Upsample which it replaced.
 #include <cmath>
 
+#include "frontend/operators/sampling.h"
 #include "frontend/operators/table.h"
 
 namespace quench::frontend {
@@ -69,6 +70,17 @@ Value resample(const ops::Resize& op, Value x) {
   return cast(unary(ops::UnaryKind::round, emit(op, {cast(x, ElementType::f32)})), x.element());
 }
 
+Value crop(const Node& node, const ops::Resize& op, const Integers& axes) {
+  Value y = cast(node.input(0), ElementType::f32);
+  const Value region = reshape(cast(node.input(1), ElementType::f32), {2, std::ssize(axes)});
+  for (int64_t index = 0; index < std::ssize(axes); ++index) {
+    const Value ends = entry(region, 1, index);
+    y = cropAndResize(op, y, y.axis(axes[index]), entry(ends, 0, 0), entry(ends, 0, 1),
+                      node.real("extrapolation_value"));
+  }
+  return cast(y, node.input(0).element());
+}
+
 /// Also Resize at opset 10.
 Values importUpsample(const Node& node) {
   const Value x = node.input(0);
@@ -99,11 +111,17 @@ Values importResize(const Node& node) {
   ops::Resize op = unchangedSize(x);
   isGiven(2) ? setScales(op, x, axes, node.knownReals(2)) : setSizes(op, x, axes, node);
   op.interpolation = node.choice<ops::Interpolation>("mode");
-  op.coordinates = node.choice<ops::Coordinates>("coordinate_transformation_mode");
   op.rounding = node.choice<ops::NearestRounding>("nearest_mode");
   op.cubicCoefficient = node.real("cubic_coeff_a");
   op.excludeOutside = node.flag("exclude_outside");
   op.antialias = node.flag("antialias");
+  if (node.string("coordinate_transformation_mode") == "tf_crop_and_resize") {
+    require(
+        isGiven(3) && !op.antialias && !op.excludeOutside,
+        "tf_crop_and_resize needs 'sizes', and takes neither 'antialias' nor 'exclude_outside'");
+    return {crop(node, op, axes)};
+  }
+  op.coordinates = node.choice<ops::Coordinates>("coordinate_transformation_mode");
   return {resample(op, x)};
 }
 

@@ -78,8 +78,7 @@ int64_t blockSize(const Node& node) {
 Values importDepthToSpace(const Node& node) {
   const Value x = node.input(0);
   const int64_t block = blockSize(node);
-  const std::string mode = node.string("mode", "DCR");
-  require(mode == "DCR" || mode == "CRD", "'mode' is '", mode, "', not DCR or CRD");
+  const std::string mode = node.oneOf("mode", {"DCR", "CRD"});
   const Dim channels = floorDiv(x.dim(1), block * block);
   const Value spread =
       mode == "DCR" ? transpose(reshape(x, {x.dim(0), block, block, channels, x.dim(2), x.dim(3)}),
@@ -99,6 +98,11 @@ Values importSpaceToDepth(const Node& node) {
                   {x.dim(0), x.dim(1) * block * block, height, width})};
 }
 
+Values importOptionalHasElement(const Node& node) {
+  const Value answer = integers(node.builder(), {node.optionalInput(0) ? 1 : 0});
+  return {cast(reshape(answer, {}), ElementType::boolean)};
+}
+
 }  // namespace
 
 Operators shapeOperators() {
@@ -107,6 +111,8 @@ Operators shapeOperators() {
       {"Dropout", importDropout, "Inference only"},
       {"Flatten", importFlatten},
       {"Identity", importIdentity, "", Halves::kept},
+      {"OptionalGetElement", importIdentity, "Plain tensors only", Halves::kept},
+      {"OptionalHasElement", importOptionalHasElement, "Plain tensors only"},
       {"Reshape", importReshape, "Constant `shape`"},
       {"SpaceToDepth", importSpaceToDepth},
       {"Squeeze", importSqueeze, "Constant `axes`"},

@@ -8,9 +8,11 @@ const Operators& allOperators() {
   static const Operators table = [] {
     Operators all;
     for (const auto family :
-         {activationOperators, arithmeticOperators, constantOperators, movementOperators,
-          normalizationOperators, productOperators, reductionOperators, resizeOperators,
-          shapeOperators, windowOperators}) {
+         {activationOperators,  arithmeticOperators, attentionOperators,     constantOperators,
+          controlFlowOperators, einsumOperators,     fusedOperators,         indexingOperators,
+          logicOperators,       movementOperators,   normalizationOperators, productOperators,
+          quantizedOperators,   recurrentOperators,  reductionOperators,     resizeOperators,
+          samplingOperators,    shapeOperators,      signalOperators,        windowOperators}) {
       std::ranges::copy(family(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &Operator::name);
@@ -32,7 +34,7 @@ std::string whyUnsupported(std::string_view name) {
     return "training ops are not supported; export the model for inference";
   }
   std::string_view cause = "the op is not supported";
-  if (mentions({"String", "Regex", "TfIdf"})) {
+  if (mentions({"String", "Regex"})) {
     cause = "strings are not supported";
   } else if (mentions({"Sequence", "Optional", "ZipMap"})) {
     cause = "sequences, maps and optionals are not supported";

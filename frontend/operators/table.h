@@ -28,13 +28,23 @@ using Operators = std::vector<Operator>;
 
 Operators activationOperators();
 Operators arithmeticOperators();
+Operators attentionOperators();
 Operators constantOperators();
+Operators controlFlowOperators();
+Operators einsumOperators();
+Operators fusedOperators();
+Operators indexingOperators();
+Operators logicOperators();
 Operators movementOperators();
 Operators normalizationOperators();
 Operators productOperators();
+Operators quantizedOperators();
+Operators recurrentOperators();
 Operators reductionOperators();
 Operators resizeOperators();
+Operators samplingOperators();
 Operators shapeOperators();
+Operators signalOperators();
 Operators windowOperators();
 
 /// The importer of an op that is just what ONNX's function for it says.
@@ -44,6 +54,10 @@ inline Values byDefinition(const Node& node) { return node.expand(); }
 const Operators& allOperators();
 /// Null if the op is not supported.
 const Operator* findOperator(std::string_view name);
+/// Whether ONNX Runtime's optimizer writes the op in the default domain at opsets that lack it.
+inline bool predatesItsSchema(std::string_view name) {
+  return name == "LayerNormalization" || name == "SimplifiedLayerNormalization";
+}
 /// What to tell the user about an op that is not in the table.
 std::string whyUnsupported(std::string_view name);
 

@@ -1,6 +1,9 @@
 // Convolution and pooling. The core ops are channels-last and have two or three spatial axes, so
 // each is wrapped in the way there from ONNX's layout and the way back.
+#include "frontend/operators/windows.h"
+
 #include "frontend/operators/table.h"
+#include "ops/type_rules.h"
 
 namespace quench::frontend {
 namespace {
@@ -38,22 +41,6 @@ ops::Ints withHeight(std::span<const int64_t> list, int64_t height) {
   return list.size() == 1 ? ops::Ints{height, list[0]} : perAxis<ops::Ints>(list);
 }
 
-ops::Window windowOf(const Node& node, size_t rank) {
-  const std::string mode = node.string("auto_pad", "NOTSET");
-  const bool given = mode == "NOTSET" || mode.empty();
-  require(given || mode == "VALID" || mode == "SAME_UPPER" || mode == "SAME_LOWER",
-          "'auto_pad' is '", mode, "', not NOTSET, VALID, SAME_UPPER or SAME_LOWER");
-  const Integers pads = given ? spatialList(node, "pads", 2 * rank, 0) : Integers(2 * rank, 0);
-  ops::Window window{withHeight(spatialList(node, "strides", rank, 1), 1),
-                     withHeight(spatialList(node, "dilations", rank, 1), 1),
-                     withHeight(std::span(pads).first(rank), 0),
-                     withHeight(std::span(pads).last(rank), 0)};
-  if (mode.starts_with("SAME")) {
-    window.padding = mode == "SAME_UPPER" ? ops::Padding::same_upper : ops::Padding::same_lower;
-  }
-  return window;
-}
-
 void checkKernel(const Node& node, Value x, Value weights) {
   require(weights.rank() == x.rank(), "the input ", x.shape(), " and the weights ", weights.shape(),
           " differ in rank");
@@ -65,16 +52,6 @@ void checkKernel(const Node& node, Value x, Value weights) {
 
 Value biasOrZeros(Value bias, Value weights) {
   return bias ? bias : filled(weights, 0, {weights.dim(0)});
-}
-
-Values importConv(const Node& node) {
-  const Value x = node.input(0);
-  const Value weights = node.input(1);
-  const ops::Conv op{windowOf(node, spatialRank(x)), node.integer("group", 1)};
-  checkKernel(node, x, weights);
-  const Value y = emit(op, {toChannelsLast(x), toChannelsLast(weights),
-                            biasOrZeros(node.optionalInput(2), weights)});
-  return {toChannelsFirst(y, x.rank())};
 }
 
 /// From [C, O / groups, kernel...] to Conv's [O, C / groups, kernel...].
@@ -131,23 +108,179 @@ Values importConvTranspose(const Node& node) {
   return {toChannelsFirst(y, x.rank())};
 }
 
-template <ops::PoolKind Kind>
-Values importPool(const Node& node) {
+Values importConv(const Node& node) {
+  return {convolve(node, node.input(0), node.input(1), node.optionalInput(2))};
+}
+
+ops::Pool poolOf(const Node& node, ops::PoolKind kind, size_t rank) {
+  return {kind, withHeight(spatialList(node, "kernel_shape", rank, 0), 1), windowOf(node, rank),
+          node.flag("ceil_mode"), node.flag("count_include_pad")};
+}
+
+std::span<const Dim> imageOf(Value x) { return std::span(x.shape()).last(spatialRank(x)); }
+
+/// For each window of a pool and each of its taps, the position in the flattened image, or -1 in
+/// the padding. The shape is [windows..., taps].
+Value tapPositions(Builder& builder, const ops::Pool& op, std::span<const Dim> image) {
+  ops::TensorType input{ElementType::f32, ops::Shape(op.size.size() + 2, 1)};
+  std::ranges::copy_backward(image, input.shape.end() - 1);
+  orRefuse(ops::checkLimits(input));
+  require(ops::isStatic(input.shape), "the spatial size must be fixed; give it with --shape");
+  const ops::Shape output = orRefuse(ops::inferTypes(op, std::array{input}))[0].shape;
+  const ops::WindowGeometry axes =
+      ops::resolveWindow(op.window, op.size, ops::extentsOf(input.shape), ops::extentsOf(output));
+
+  const int64_t rank = std::ssize(image);
+  const auto steps = [&](int64_t count, int64_t step, int64_t axis) {
+    return alongAxis(iota(builder, count) * static_cast<double>(step), axis, 2 * rank);
+  };
+  Value positions = integers(builder, {0});
+  Value inside = isZero(positions);
+  Dims shape;
+  for (const ops::WindowAxis& axis : std::span(axes).last(rank)) {
+    const int64_t index = std::ssize(shape);
+    const Value at = steps(axis.output, axis.stride, index) +
+                     steps(axis.size, axis.dilation, rank + index) -
+                     static_cast<double>(axis.padBefore);
+    inside = both(inside, isBetween(at, filled(at, 0), sizeLike(at, axis.input - 1)));
+    positions = positions * static_cast<double>(axis.input) + at;
+    shape.emplace_back(axis.output);
+  }
+  shape.emplace_back(ops::elementCount(op.size));
+  return reshape(select(inside, positions, -1), shape);
+}
+
+/// [N, C, windows..., taps], with zeros in the padding: position -1 is one added at the end.
+Value gatherTaps(Value x, Value positions) {
+  const Value flat = reshape(x, {x.dim(0), x.dim(1), ops::elementCount(imageOf(x))});
+  return gather(pad(flat, 2, 0, 1), positions, 2);
+}
+
+/// Where in the flattened input each maximum first occurs.
+Value maximumIndices(const Node& node, Value x, Value maxima) {
+  const Value positions =
+      tapPositions(node.builder(), poolOf(node, ops::PoolKind::max, spatialRank(x)), imageOf(x));
+  const Value area = sizeLike(positions, ops::elementCount(imageOf(x)));
+  const Value isMaximum = both(equal(gatherTaps(x, positions), unsqueeze(maxima, {-1})),
+                               lessOrEqual(filled(positions, 0), positions));
+  Value indices =
+      squeeze(reduce(ops::ReduceKind::min, select(isMaximum, positions, area - 1), {-1}), {-1});
+  if (node.flag("storage_order")) {
+    const Dims reversed(imageOf(x).rbegin(), imageOf(x).rend());
+    const Integers axes = axesBetween(0, std::ssize(reversed));
+    const Value columnMajor =
+        transpose(reshape(iota(node.builder(), ops::elementCount(reversed)), reversed),
+                  Integers(axes.rbegin(), axes.rend()));
+    indices = gather(reshape(columnMajor, {columnMajor.size()}), indices, 0);
+  }
+  return indices + (positionsAlong(x, 0) * sizeLike(area, x.dim(1)) + positionsAlong(x, 1)) * area;
+}
+
+Values importMaxPool(const Node& node) {
+  const Value maxima = pool(node, ops::PoolKind::max, node.input(0));
+  return {maxima, node.hasOutput(1) ? maximumIndices(node, node.input(0), maxima) : Value()};
+}
+
+Values importAveragePool(const Node& node) {
+  return {pool(node, ops::PoolKind::average, node.input(0))};
+}
+
+Values importLpPool(const Node& node) {
+  const Value x = node.input(0);
+  const auto p = static_cast<double>(node.integer("p"));
+  const Value positions =
+      tapPositions(node.builder(), poolOf(node, ops::PoolKind::max, spatialRank(x)), imageOf(x));
+  const Value sums = reduce(ops::ReduceKind::sum, gatherTaps(power(abs(x), p), positions), {-1});
+  return {power(squeeze(sums, {-1}), 1 / p)};
+}
+
+Values importMaxUnpool(const Node& node) {
   const Value x = node.input(0);
   const size_t rank = spatialRank(x);
-  const ops::Pool op{Kind, withHeight(spatialList(node, "kernel_shape", rank, 0), 1),
-                     windowOf(node, rank), node.flag("ceil_mode"), node.flag("count_include_pad")};
-  return {toChannelsFirst(emit(op, {toChannelsLast(x)}), x.rank())};
+  const Integers kernel = spatialList(node, "kernel_shape", rank, 0);
+  const Integers strides = spatialList(node, "strides", rank, 1);
+  const Integers pads = spatialList(node, "pads", 2 * rank, 0);
+  Dims shape = x.shape();
+  for (size_t axis = 0; axis < rank; ++axis) {
+    shape[axis + 2] =
+        (shape[axis + 2] - 1) * strides[axis] + kernel[axis] - pads[axis] - pads[rank + axis];
+  }
+  const Value flat =
+      emit(ops::Scatter{}, {filled(x, 0, {ops::elementCount(shape)}),
+                            reshape(node.input(1), {x.size()}), reshape(x, {x.size()})});
+  Value y = reshape(flat, shape);
+  const Dims wanted = node.optionalInput(2) ? node.knownDims(2) : shape;
+  require(wanted.size() == shape.size(), "'output_shape' has ", wanted.size(),
+          " entries, expected ", shape.size());
+  for (int64_t axis = 0; axis < y.rank(); ++axis) {
+    y = pad(y, axis, 0, wanted[axis] - shape[axis]);
+  }
+  return {y};
+}
+
+Values importCol2Im(const Node& node) {
+  const Value columns = node.input(0);
+  const Dims image = node.knownDims(1);
+  const Integers block = node.knownIntegers(2);
+  require(
+      columns.rank() == 3 && block.size() == image.size() && block.size() <= ops::kMaxSpatialRank,
+      "cannot fold ", columns.shape(), " into an image of ", image, " with blocks of ", block);
+  const ops::Pool op{ops::PoolKind::max, withHeight(block, 1), windowOf(node, image.size())};
+  const Value positions = toMatrix(tapPositions(node.builder(), op, image), -1);
+  const Dim channels = floorDiv(columns.dim(1), positions.extent(1));
+  // Each tap adds a row of all batches and channels. Those in the padding go to a spare last row.
+  const Value taps =
+      reshape(columns, {columns.dim(0) * channels, positions.dim(1), positions.dim(0)});
+  const Dim area = ops::elementCount(image);
+  const Value sums =
+      emit(ops::Scatter{ops::ScatterKind::add},
+           {filled(taps, 0, {area + 1, taps.dim(0)}), reshape(positions, {positions.size()}),
+            toMatrix(transpose(taps, {2, 1, 0}), -1)});
+  Dims shape = image;
+  shape.insert(shape.begin(), {columns.dim(0), channels});
+  return {reshape(transpose(slice(sums, 0, 0, area), {1, 0}), shape)};
 }
 
 }  // namespace
 
+ops::Window windowOf(const Node& node, size_t rank) {
+  const std::string mode = node.string("auto_pad", "NOTSET");
+  const bool given = mode == "NOTSET" || mode.empty();
+  require(given || mode == "VALID" || mode == "SAME_UPPER" || mode == "SAME_LOWER",
+          "'auto_pad' is '", mode, "', not NOTSET, VALID, SAME_UPPER or SAME_LOWER");
+  const Integers pads = given ? spatialList(node, "pads", 2 * rank, 0) : Integers(2 * rank, 0);
+  ops::Window window{withHeight(spatialList(node, "strides", rank, 1), 1),
+                     withHeight(spatialList(node, "dilations", rank, 1), 1),
+                     withHeight(std::span(pads).first(rank), 0),
+                     withHeight(std::span(pads).last(rank), 0)};
+  if (mode.starts_with("SAME")) {
+    window.padding = mode == "SAME_UPPER" ? ops::Padding::same_upper : ops::Padding::same_lower;
+  }
+  return window;
+}
+
+Value convolve(const Node& node, Value x, Value weights, Value bias) {
+  const ops::Conv op{windowOf(node, spatialRank(x)), node.integer("group", 1)};
+  checkKernel(node, x, weights);
+  const Value y =
+      emit(op, {toChannelsLast(x), toChannelsLast(weights), biasOrZeros(bias, weights)});
+  return toChannelsFirst(y, x.rank());
+}
+
+Value pool(const Node& node, ops::PoolKind kind, Value x) {
+  return toChannelsFirst(emit(poolOf(node, kind, spatialRank(x)), {toChannelsLast(x)}), x.rank());
+}
+
 Operators windowOperators() {
   return {
-      {"AveragePool", importPool<ops::PoolKind::average>},
+      {"AveragePool", importAveragePool},
+      {"CausalConvWithState", byDefinition},
+      {"Col2Im", importCol2Im, "Constant `image_shape` and `block_shape`"},
       {"Conv", importConv},
       {"ConvTranspose", importConvTranspose},
-      {"MaxPool", importPool<ops::PoolKind::max>},
+      {"LpPool", importLpPool},
+      {"MaxPool", importMaxPool},
+      {"MaxUnpool", importMaxUnpool, "Constant `output_shape`"},
   };
 }
 

@@ -95,7 +95,7 @@ MapFunction findBinary(ops::BinaryKind kind) {
       return mapBinary<V, max>;
     case prelu:
       return mapBinary<V, prelu>;
-    case pow:
+    default:
       break;
   }
   return nullptr;

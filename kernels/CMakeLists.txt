@@ -17,6 +17,11 @@ endif()
 quench_own_target(quench_microkernels)
 # The loops that should be unrolled say so.
 target_compile_options(quench_microkernels PRIVATE -O2 -fno-unroll-loops -fno-exceptions -fno-rtti)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  # A tile stays in registers only if all that touches it is inlined. GCC's `flatten` does that, but
+  # Clang's goes just one call deep.
+  target_compile_options(quench_microkernels PRIVATE "SHELL:-mllvm -inline-threshold=100000")
+endif()
 
 # What the runtime adds.
 file(GLOB tuned_sources CONFIGURE_DEPENDS tuned/*.cpp)

@@ -109,6 +109,32 @@ struct DepthwiseCall {
   Finish finish;
 };
 
+/// Transforms one square of an f32 image to or from Winograd's planes, which hold a point each.
+struct WinogradCall {
+  std::byte* image;
+  /// The offset of the square's first pixel, which may lie outside the image.
+  int64_t corner;
+  int64_t rowStep;
+  int64_t pixelStep;
+  /// The image's edges, in pixels from the corner.
+  int64_t top;
+  int64_t bottom;
+  int64_t left;
+  int64_t right;
+  int64_t channels;
+  /// Their channels are padded to whole vectors.
+  std::byte* planes;
+  int64_t planeStep;
+  /// These two are for the output.
+  const std::byte* bias;
+  Finish finish;
+};
+
+struct WinogradTransforms {
+  void (*input)(const WinogradCall&);
+  void (*output)(const WinogradCall&);
+};
+
 /// Converts i8 activations to the form that this instruction set multiplies, densely. With a
 /// `dotDepth` of 4 that is u8, as `x + 128`, and with 2 it is i16, as `x - zeroPoint`.
 struct StagingCall {
@@ -227,6 +253,8 @@ struct Microkernels {
 
   ByType<ProductCall> multiply;
   ByType<DepthwiseCall> depthwise;
+  /// For tiles of 2 by 2 outputs, and of 4 by 4.
+  WinogradTransforms winograd[2];
   void (*stage)(const StagingCall&);
   void (*stageStacked)(const StagingCall&);
 

@@ -21,6 +21,16 @@ add_test(NAME kernels.InstructionSetsShareNoCode
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:quench_microkernels>"
     -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/check_linkage.cmake)
 
+quench_unit_tests(runtime quench_runtime quench_reference)
+if(QUENCH_SANITIZERS)
+  target_compile_definitions(test_runtime PRIVATE QUENCH_SANITIZED)
+elseif(CMAKE_BUILD_TYPE STREQUAL Release)
+  add_test(NAME runtime.SharedLibraryIsSmallAndSelfContained
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DSTRIP=${CMAKE_STRIP}
+      -DLIBRARY=$<TARGET_FILE:quench_runtime_shared>
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/runtime/check_library.cmake)
+endif()
+
 if(NOT QUENCH_BUILD_COMPILER)
   return()
 endif()

@@ -103,12 +103,13 @@ class ConvolutionTask final : public Task {
     const PackedWeights& weights = op_.weights;
     const int64_t block = element == ops::ElementType::i8 ? kInt8InputBlock : 1;
     const int64_t runBytes = weights.depth() * block * stagedBytes(microkernels_, element);
-    const int64_t joined = width_.dilation * pixelBytes_ == runBytes ? width_.size : 1;
+    const int64_t rowTaps = weights.joinsRows() ? 1 : width_.size;
+    const int64_t joined = width_.dilation * pixelBytes_ == runBytes ? rowTaps : 1;
     taps_.clear();
     for (int64_t y = 0; y < height_.size; ++y) {
-      for (int64_t x = 0; x < width_.size; x += joined) {
+      for (int64_t x = 0; x < rowTaps; x += joined) {
         taps_.push_back({y * height_.dilation * rowBytes_ + x * width_.dilation * pixelBytes_,
-                         (y * width_.size + x) * weights.tapBytes()});
+                         (y * rowTaps + x) * weights.tapBytes()});
       }
     }
     product_.taps = taps_.data();
@@ -201,7 +202,11 @@ std::unique_ptr<Kernel> prepareConvolution(const Site& site) {
     return nullptr;
   }
   const int64_t groups = conv ? conv->groups : 1;
-  Convolution op{window, ops::rescaleOf(site.node.op), {site, groups}, {site, groups}};
+  const ops::Rescale* rescale = ops::rescaleOf(site.node.op);
+  // Staged i8 is dense, so a stem's few channels need not each be padded to a block.
+  const bool joinsRows = rescale && groups == 1 && axes[2].size > 1 && axes[2].dilation == 1 &&
+                         site.inputExtents(1).back() % kInt8InputBlock != 0;
+  Convolution op{window, rescale, {site, groups, joinsRows}, {site, groups}};
   op.weights.discount({0, op.weights.taps()}, stagedZero(site.microkernels, op.rescale),
                       op.constants);
   return makeKernel<ConvolutionTask>(site, ops::nameOf(site.node.op), std::move(op));

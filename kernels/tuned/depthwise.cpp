@@ -38,7 +38,7 @@ Depthwise pack(const Site& site, const ops::Conv& conv) {
                AlignedBytes(stacks * width * tapLanes * kLaneBytes),
                tapLanes * kLaneBytes,
                {site, 1}};
-  const AlignedBytes plain = repackWeights(site, {});
+  const AlignedBytes plain = unpackWeights(site);
   const int32_t zero = stagedZero(site.microkernels, rescale);
   for (int64_t channel = 0, index = 0; channel < shape[0]; ++channel) {
     for (int64_t y = 0; y < height; ++y) {

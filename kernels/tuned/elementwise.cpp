@@ -1,5 +1,6 @@
 // Elementwise ops, alone with any broadcasting, and as stages of fused groups.
 #include <cmath>
+#include <numeric>
 
 #include "kernels/tuned/loop_nest.h"
 
@@ -19,7 +20,7 @@ struct Map {
 class MapTask final : public Task {
  public:
   MapTask(const Microkernels& microkernels, const Map& map)
-      : lanes_(microkernels.lanes), map_(map) {}
+      : microkernels_(microkernels), map_(map) {}
 
   Demand bind(Operands operands, const Team& team) override {
     const Operand& result = operands.back();
@@ -35,9 +36,10 @@ class MapTask final : public Task {
     if (!outer.empty()) {
       nest_.rows = take(outer, outer.size() - 1);
     }
-    parts_ =
-        team.partsFor(2 * nest_.rowCount() * ceilDiv(nest_.columns.count, lanes_), result.size());
-    return {parts_};
+    parts_ = team.partsFor(2 * nest_.rowCount() * ceilDiv(nest_.columns.count, microkernels_.lanes),
+                           result.size());
+    planJoining();
+    return {parts_, joinedRows_ * nest_.columns.count * nest_.columns.steps[repeatedTensor_]};
   }
 
   Status run(const Call& call) const override {
@@ -48,16 +50,60 @@ class MapTask final : public Task {
                         nest_.columns.steps[tensor] == 0};
       };
       const Destination result{call.data[stage.operandCount - 1] + at[0], nest_.rows.steps[0]};
-      stage.function({{input(0, 1), input(map_.arity - 1, 2)}, result, rows, columns},
-                     stage.parameters);
+      MapCall map{{input(0, 1), input(map_.arity - 1, 2)}, result, rows, columns};
+      if (joinedRows_ > 0 && columns == nest_.columns.count) {
+        runJoined(map, call.scratch);
+      }
+      stage.function(map, stage.parameters);
     });
     return {};
   }
 
  private:
-  int64_t lanes_;
+  /// Short rows waste lanes. Where one input is a row that is repeated and the other tensors are
+  /// dense, as with a scale for each channel, several rows are joined into whole vectors.
+  void planJoining() {
+    // Four vectors of i8, by when the cost of starting a row has faded.
+    constexpr int64_t kLongRow = 256;
+    const auto& [columns, steps] = nest_.columns;
+    const auto isDense = [&](size_t tensor) {
+      return steps[tensor] != 0 && nest_.rows.steps[tensor] == columns * steps[tensor];
+    };
+    repeatedTensor_ = isDense(1) ? 2 : 1;
+    const int64_t unit = kCacheLine / std::gcd(columns, kCacheLine);
+    const int64_t rows = roundUp(ceilDiv(kLongRow, columns), unit);
+    const bool joins = columns < kLongRow && 4 * rows <= nest_.rows.count && isDense(0) &&
+                       isDense(3 - repeatedTensor_) && steps[repeatedTensor_] != 0 &&
+                       nest_.rows.steps[repeatedTensor_] == 0;
+    joinedRows_ = joins ? rows : 0;
+  }
+
+  /// Leaves `map` with the rows that are left over.
+  void runJoined(MapCall& map, std::byte* scratch) const {
+    MapCall joined = map;
+    MapInput& repeated = joined.inputs[repeatedTensor_ - 1];
+    const int64_t rowBytes = map.columns * nest_.columns.steps[repeatedTensor_];
+    microkernels_.copy({{repeated.data, 0}, 1, {scratch, rowBytes}, joinedRows_, rowBytes, 1});
+    repeated.data = scratch;
+    joined.rows /= joinedRows_;
+    joined.columns *= joinedRows_;
+    const auto widen = [&](auto& wide, auto& rest) {
+      wide.pitch *= joinedRows_;
+      rest.data += joined.rows * wide.pitch;
+    };
+    widen(joined.inputs[0], map.inputs[0]);
+    widen(joined.inputs[1], map.inputs[1]);
+    widen(joined.result, map.result);
+    map.rows %= joinedRows_;
+    map_.stage.function(joined, map_.stage.parameters);
+  }
+
+  const Microkernels& microkernels_;
   const Map& map_;
   LoopNest nest_;
+  /// Zero if rows are not joined.
+  int64_t joinedRows_ = 0;
+  size_t repeatedTensor_ = 1;
   int parts_ = 1;
 };
 

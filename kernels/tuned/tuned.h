@@ -35,6 +35,7 @@ struct Site {
 // Each gives null for an op that it does not take.
 std::unique_ptr<Kernel> prepareConvolution(const Site& site);
 std::unique_ptr<Kernel> prepareDepthwise(const Site& site);
+std::unique_ptr<Kernel> prepareWinograd(const Site& site);
 std::unique_ptr<Kernel> prepareTransposedConvolution(const Site& site);
 std::unique_ptr<Kernel> prepareMatMul(const Site& site);
 std::unique_ptr<Kernel> prepareElementwise(const Site& site);

@@ -4,6 +4,18 @@
 #include <cstring>
 
 namespace quench::kernels::tuned {
+namespace {
+
+AlignedBytes convert(ops::ElementType element, const ops::Extents& shape, const ops::Constant& from,
+                     const ops::WeightLayout& layout) {
+  const int64_t size = ops::storedElementCount(layout, shape) * ops::byteWidth(element);
+  AlignedBytes copy(size);
+  ops::convertLayout(element, shape, from.layout, from.bytes, layout,
+                     {copy.as(), static_cast<size_t>(size)});
+  return copy;
+}
+
+}  // namespace
 
 bool hasTunableWeights(const Site& site) {
   for (size_t index = 1; index < site.node.inputs.size(); ++index) {
@@ -22,15 +34,9 @@ bool hasTunableWeights(const Site& site) {
              [](float weight) { return std::isfinite(weight); });
 }
 
-AlignedBytes repackWeights(const Site& site, const ops::WeightLayout& layout) {
+AlignedBytes unpackWeights(const Site& site) {
   const ops::Value& weights = site.input(1);
-  const ops::Extents shape = site.inputExtents(1);
-  const auto size = static_cast<size_t>(ops::storedElementCount(layout, shape) *
-                                        ops::byteWidth(weights.type.element));
-  AlignedBytes copy(size);
-  ops::convertLayout(weights.type.element, shape, weights.constant->layout, weights.constant->bytes,
-                     layout, {copy.as(), size});
-  return copy;
+  return convert(weights.type.element, site.inputExtents(1), *weights.constant, {});
 }
 
 ChannelConstants::ChannelConstants(const Site& site, int64_t groups) {
@@ -47,15 +53,25 @@ ChannelConstants::ChannelConstants(const Site& site, int64_t groups) {
   }
 }
 
-PackedWeights::PackedWeights(const Site& site, int64_t groups)
-    : shape_(site.inputExtents(1)), groups_(groups) {
-  const ops::Rescale* rescale = ops::rescaleOf(site.node.op);
-  const ops::WeightLayout layout{groups, kOutputBlock, rescale ? kInt8InputBlock : 1};
-  depth_ = ceilDiv(shape_.back(), layout.inputBlock);
-  blockBytes_ = taps() * tapBytes();
-  data_ = site.constant<std::byte>(1);
-  if (site.input(1).constant->layout != layout) {
-    repacked_ = repackWeights(site, layout);
+PackedWeights::PackedWeights(const Site& site, int64_t groups, bool joinsRows)
+    : shape_(site.inputExtents(1)), groups_(groups), joinsRows_(joinsRows) {
+  const ops::TensorType& type = site.input(1).type;
+  const bool isBytes = type.element == ops::ElementType::i8;
+  const ops::WeightLayout layout{groups, kOutputBlock, isBytes ? kInt8InputBlock : 1};
+  ops::Constant source = *site.input(1).constant;
+  ops::Extents shape = shape_;
+  AlignedBytes plain;
+  if (joinsRows) {
+    plain = unpackWeights(site);
+    source = {{plain.as(), static_cast<size_t>(type.byteSize())}};
+    shape.back() *= std::exchange(shape[shape.size() - 2], 1);
+  }
+  taps_ = ops::elementCount(ops::spatialAxes(shape));
+  depth_ = ceilDiv(shape.back(), layout.inputBlock);
+  blockBytes_ = taps_ * tapBytes();
+  data_ = source.bytes.data();
+  if (source.layout != layout) {
+    repacked_ = convert(type.element, shape, source, layout);
     data_ = repacked_.as();
   }
 }

@@ -33,8 +33,8 @@ class AlignedBytes {
 /// out padding cannot disturb.
 bool hasTunableWeights(const Site& site);
 
-/// A copy of the op's weights in `layout`.
-AlignedBytes repackWeights(const Site& site, const ops::WeightLayout& layout);
+/// A copy of the op's weights in the plain layout.
+AlignedBytes unpackWeights(const Site& site);
 
 /// The bias and scale of each output channel, with each group padded to whole blocks.
 class ChannelConstants {
@@ -57,11 +57,15 @@ class ChannelConstants {
 /// Weights in blocks of output channels. They are used in place if the artifact has them so.
 class PackedWeights {
  public:
-  PackedWeights(const Site& site, int64_t groups);
+  /// With `joinsRows`, each row of the window counts as one tap with all its inputs, so that only
+  /// the row as a whole is padded to a block.
+  PackedWeights(const Site& site, int64_t groups, bool joinsRows = false);
 
   /// [O, kernel..., I].
   const ops::Extents& shape() const { return shape_; }
-  int64_t taps() const { return ops::elementCount(ops::spatialAxes(shape_)); }
+  const std::byte* data() const { return data_; }
+  int64_t taps() const { return taps_; }
+  bool joinsRows() const { return joinsRows_; }
   int64_t groups() const { return groups_; }
   int64_t groupOutputs() const { return shape_[0] / groups_; }
   /// One tap's inputs, in the units of `ProductCall::depth`.
@@ -83,6 +87,8 @@ class PackedWeights {
 
   ops::Extents shape_;
   int64_t groups_;
+  bool joinsRows_;
+  int64_t taps_ = 0;
   int64_t depth_ = 0;
   int64_t blockBytes_ = 0;
   AlignedBytes repacked_;

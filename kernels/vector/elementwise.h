@@ -1,6 +1,7 @@
 // Elementwise ops on matrices. Standalone ops and the stages of fused groups both run on these.
 #pragma once
 
+#include "kernels/vector/abreast.h"
 #include "kernels/vector/finish.h"
 
 namespace quench::kernels {
@@ -18,12 +19,29 @@ inline void forEachRow(const MapCall& call, Body body) {
 
 template <class V, ops::UnaryKind kKind>
 [[gnu::flatten]] void mapUnary(const MapCall& __restrict call, const MapParameters& parameters) {
-  const typename V::Floats alpha(parameters.factors[0]);
-  const typename V::Floats beta(parameters.factors[1]);
+  // Four chains cover the four cycles that an operation takes.
+  constexpr int kChains = 4;
+  using Floats = typename V::Floats;
+  using Wide = Abreast<Floats, kChains>;
+  const float alpha = parameters.factors[0];
+  const float beta = parameters.factors[1];
   forEachRow(call, [&](const std::byte* input, const std::byte*, std::byte* result) {
-    forEachStep<V::kLanes>(call.columns, [&](int64_t column, int64_t count) {
-      const auto x = V::loadFloats(input + column * kLaneBytes, count);
-      V::store(result + column * kLaneBytes, activation(kKind, x, alpha, beta), count);
+    int64_t left = call.columns;
+    for (; left >= kChains * V::kLanes; left -= kChains * V::kLanes) {
+      const Wide x =
+          Wide::each([&](int i) { return V::loadFloats(input + i * V::kBytes, V::kLanes); });
+      const Wide y = activation(kKind, x, Wide(alpha), Wide(beta));
+      QUENCH_UNROLL
+      for (const Floats& part : y.parts) {
+        V::store(result, part, V::kLanes);
+        input += V::kBytes;
+        result += V::kBytes;
+      }
+    }
+    forEachStep<V::kLanes>(left, [&](int64_t column, int64_t count) {
+      const Floats x = V::loadFloats(input + column * kLaneBytes, count);
+      V::store(result + column * kLaneBytes, activation(kKind, x, Floats(alpha), Floats(beta)),
+               count);
     });
   });
 }

@@ -21,6 +21,12 @@ namespace {
 
 constexpr int64_t atMost(int64_t value, int64_t limit) { return value < limit ? value : limit; }
 
+/// Makes the compiler forget how `value` came about, and so keep it in a register as it is.
+template <class T>
+inline void hideFromOptimizer(T& value) {
+  asm("" : "+r"(value));
+}
+
 template <class T, int kCount>
 struct PackOf {
   // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from a dependent alias.

@@ -42,8 +42,12 @@ inline void accumulateTile(const ProductCall& call, const std::byte* panel,
     int64_t at = tap->input;
     const int64_t end = at + runBytes;
     do {
+      hideFromOptimizer(at);  // Or each tap starts by adding it to every row's address.
       QUENCH_UNROLL
       for (int step = 0; step < Sums::kSteps; ++step, at += kLaneBytes) {
+        if constexpr (Sums::kSteps > 1) {
+          hideFromOptimizer(packed);  // Loading again is free, but keeping them takes registers.
+        }
         typename Sums::Vector weights[kVectors];
         QUENCH_UNROLL
         for (int vector = 0; vector < kVectors; ++vector) {

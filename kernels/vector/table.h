@@ -6,6 +6,7 @@
 #include "kernels/vector/movement.h"
 #include "kernels/vector/products.h"
 #include "kernels/vector/reductions.h"
+#include "kernels/vector/winograd.h"
 
 namespace quench::kernels {
 namespace {
@@ -18,6 +19,8 @@ Microkernels instantiate(const char* name, MapFunction lookUpBytes) {
       .dotDepth = V::kDotDepth,
       .multiply = {multiply<FloatSums<V>>, multiply<IntegerSums<V>>},
       .depthwise = {depthwise<FloatSums<V>>, depthwise<IntegerSums<V>>},
+      .winograd = {{winogradInput<V, 2>, winogradOutput<V, 2>},
+                   {winogradInput<V, 4>, winogradOutput<V, 4>}},
       .stage = stage<V>,
       .stageStacked = stageStacked<V>,
       .unary = findUnary<V>,

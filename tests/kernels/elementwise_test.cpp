@@ -71,6 +71,21 @@ TEST(Binary, AgreesUnderAnyBroadcast) {
   });
 }
 
+TEST(Binary, AgreesOnManyShortRowsAgainstOne) {
+  sweep(20, [](WorkedGraph& worked, ElementType element) {
+    const int64_t channels = worked.oneOf({2, 8, 21, 88});
+    ops::Binary op{ops::BinaryKind::sub};
+    if (element == i8) {
+      op = {ops::BinaryKind::add, randomRescale(worked, 2, {0.5F, -0.25F})};
+    }
+    std::vector operands{worked.input(element, {2, 1100 / channels + 257, channels}),
+                         worked.input(element, {2, 1, channels})};
+    std::swap(operands[0], operands[worked.between(0, 1)]);
+    worked.apply(op, operands);
+    expectKernelAgrees(worked, "elementwise");
+  });
+}
+
 TEST(Binary, AgreesOnScalarsOfRankZero) {
   WorkedGraph worked;
   worked.apply(ops::Binary{ops::BinaryKind::div}, {worked.input(f32, {}), worked.input(f32, {})});

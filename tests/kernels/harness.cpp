@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <gmock/gmock.h>
+
 #include "kernels/choice.h"
 #include "kernels/instruction_set.h"
 #include "tests/support/guarded_memory.h"
@@ -138,8 +140,7 @@ void expectKernelAgrees(WorkedGraph& worked, std::string_view family, double lea
         ASSERT_TRUE(prepared[0]->takesStages() && stages.back());
       }
     }
-    ASSERT_EQ(prepared[0]->name(),
-              family == "reference" ? text(family) : text(microkernels.name, ' ', family));
+    ASSERT_THAT(text(prepared[0]->name(), ' '), ::testing::HasSubstr(text(family, ' ')));
     expectTaskAgrees(worked, *prepared[0]->createTask(stages), leastSqnr);
   }
 }

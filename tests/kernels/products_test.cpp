@@ -127,6 +127,29 @@ TEST(Convolution, LeavesInfiniteWeightsAndVariableWeightsToTheReference) {
   }
 }
 
+TEST(Winograd, StaysAbove90DecibelsAtEveryEdge) {
+  for (uint32_t seed = 1; seed <= 10; ++seed) {
+    SCOPED_TRACE(seed);
+    WorkedGraph worked(seed * 7919);
+    worked.fixedOrder = false;
+    // A map of two rows takes the small tile.
+    const bool isLarge = seed % 2 == 0;
+    ops::Window window = ops::Window::dense(2);
+    Extents shape{isLarge ? 2 : 4, isLarge ? worked.between(15, 16) : 2, worked.between(19, 20),
+                  worked.oneOf({29, 32, 45})};
+    for (size_t axis = 0; axis < 2; ++axis) {
+      window.padsBefore[axis] = worked.between(0, isLarge ? 2 : 1);
+      window.padsAfter[axis] = worked.between(0, 1);
+      shape[axis + 1] += 2 - window.padsBefore[axis] - window.padsAfter[axis];
+    }
+    appendEpilogue(
+        worked, worked.applyWeighted(ops::Conv{window}, worked.input(f32, shape),
+                                     {isLarge ? worked.oneOf({29, 32, 70}) : 70, 3, 3, shape[3]}));
+    worked.packWeights();
+    expectKernelAgrees(worked, isLarge ? "winograd 4x4" : "winograd 2x2", 90);
+  }
+}
+
 TEST(Depthwise, AgreesOnAnyWindow) {
   sweep(100, [](WorkedGraph& worked, ElementType element) {
     Sliding sliding(worked, 40);

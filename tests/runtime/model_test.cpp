@@ -1,0 +1,92 @@
+#include "runtime/model.h"
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "artifact/writer.h"
+#include "runtime/processors.h"
+#include "tests/runtime/c_client.h"
+#include "tests/runtime/programs.h"
+#include "tests/support/outcomes.h"
+
+namespace quench::runtime {
+namespace {
+
+using quench::testing::FailsWith;
+using quench::testing::Succeeds;
+
+class Files : public ::testing::Test {
+ protected:
+  ~Files() override { std::filesystem::remove_all(folder); }
+
+  std::string write(const std::string& name, const std::string& contents) {
+    const std::filesystem::path path = folder + '/' + name;
+    std::filesystem::create_directories(path.parent_path());
+    std::ofstream(path, std::ios::binary) << contents;
+    return path;
+  }
+
+  const std::string folder = text(::testing::TempDir(), "quench-runtime-", getpid());
+};
+
+TEST_F(Files, AnArtifactRunsFromItsMapping) {
+  const testing::Network network(ops::ElementType::f32);
+  const auto model = Model::load(write("network.qm", artifact::write(network.program())));
+  ASSERT_THAT(model, Succeeds());
+  network.expectSessionAgrees(**Session::create(*model, {}));
+}
+
+TEST_F(Files, ErrorsNameTheFileAndTheCause) {
+  const std::string whole = artifact::write(testing::Network(ops::ElementType::i8).program());
+  EXPECT_THAT(Model::load(write("empty.qm", "")), FailsWith("empty.qm: the file is empty"));
+  EXPECT_THAT(Model::load(write("cut.qm", whole.substr(0, 500))), FailsWith("cut.qm: "));
+  EXPECT_THAT(Model::load(folder + "/absent.qm"), FailsWith("absent.qm: cannot open the file"));
+  EXPECT_THAT(Model::load(folder), FailsWith("it is a folder"));
+}
+
+TEST_F(Files, TheCApiWorksFromC) {
+  testing::PlannedGraph planned;
+  planned.output(planned.apply(ops::Unary{ops::UnaryKind::neg},
+                               {planned.apply(ops::Transpose{{1, 0}},
+                                              {planned.input(ops::ElementType::f32, {2, 3})})}));
+  const std::string bytes = artifact::write(planned.program());
+  EXPECT_STREQ(quench_test_c_client(write("negate.qm", bytes).c_str(), bytes.data(), bytes.size()),
+               nullptr);
+}
+
+TEST_F(Files, TheTightestCgroupQuotaCounts) {
+  EXPECT_EQ(cgroupProcessors(folder), std::nullopt);
+  write("proc/self/cgroup", "0::/outer/inner\n");
+  write("sys/fs/cgroup/outer/inner/cpu.max", "max 100000\n");
+  EXPECT_EQ(cgroupProcessors(folder), std::nullopt);
+  write("sys/fs/cgroup/outer/cpu.max", "250000 100000\n");
+  write("sys/fs/cgroup/cpu.max", "800000 100000\n");
+  EXPECT_EQ(cgroupProcessors(folder), 3);
+
+  write("proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/job\n");
+  write("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "200000\n");
+  write("sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(cgroupProcessors(folder), 2);
+}
+
+TEST(InstructionSet, TheEnvironmentCapsItOrIsRefused) {
+  const char* original = std::getenv("QUENCH_ISA");
+  const std::string saved = original ? original : "";
+  const testing::Network network(ops::ElementType::i8);
+  for (const char* cap : {"portable", "avx2", "avx512"}) {
+    setenv("QUENCH_ISA", cap, 1);
+    const auto model = network.model();
+    // A narrower set is the right answer on a CPU that lacks the one asked for.
+    const std::string_view order = "portable avx2 avx512";
+    EXPECT_LE(order.find(model->instructionSet()), order.find(cap));
+    network.expectSessionAgrees(**Session::create(model, {.threads = 2}));
+  }
+  setenv("QUENCH_ISA", "sse9", 1);
+  EXPECT_THAT(Model::create(network.program()),
+              FailsWith("QUENCH_ISA: 'sse9' is not one of portable, avx2, avx512"));
+  setenv("QUENCH_ISA", saved.c_str(), 1);
+}
+
+}  // namespace
+}  // namespace quench::runtime

@@ -71,14 +71,15 @@ bool Schedule::hasWork(const Entry& entry) const {
   const artifact::Program& program = model_.program();
   const ops::Node& node = program.graph.nodes[entry.firstNode];
   const kernels::Operands operands = operandsOf(entry);
-  if (operands.back().size() == 0) {
+  const auto isEmpty = [](const kernels::Operand& operand) { return operand.size() == 0; };
+  if (std::ranges::all_of(operands.last(node.outputs.size()), isEmpty)) {
     return false;
   }
   const auto isConstant = [&](ops::ValueId id) {
     return program.graph.values[id].constant.has_value();
   };
-  return entry.nodeCount > 1 || std::ranges::any_of(node.inputs, isConstant) ||
-         !isInPlace(program.memory, node, operands);
+  return entry.nodeCount > 1 || node.inputs.empty() ||
+         std::ranges::any_of(node.inputs, isConstant) || !isInPlace(program.memory, node, operands);
 }
 
 void Schedule::bind(int threads) {

@@ -138,19 +138,14 @@ class WinogradTask final : public Task {
         variant_.points() * input_->columns() * roundUp(result_->columns(), kOutputBlock);
     parts_ = team.partsFor(saturatingMultiply(tiles_, weights) / (2 * microkernels_.lanes), tiles_);
 
-    inputs_.tileStep = roundUp(input_->columns(), kOutputBlock) * kLaneBytes;
-    products_.tileStep =
-        std::min(roundUp(result_->columns(), kOutputBlock), kPanelChannels) * kLaneBytes;
+    inputs_ = planesOf(input_->columns());
+    products_ = planesOf(std::min(result_->columns(), kPanelChannels));
     // Every chunk reads all the weights, so its planes may take half as much room as they do.
-    const int64_t tileBytes = variant_.points() * (inputs_.tileStep + products_.tileStep);
+    const int64_t tileBytes = inputs_.tileStep + products_.tileStep;
     chunkTiles_ = std::min(roundUp(ceilDiv(weights * kLaneBytes / 2, tileBytes), kTileUnit),
                            ceilDiv(tiles_, parts_));
-    // An odd number of cache lines between planes spreads a tile's points over the cache's sets.
-    for (Planes* planes : {&inputs_, &products_}) {
-      planes->planeStep = (chunkTiles_ * planes->tileStep) | kCacheLine;
-    }
-    products_.offset = variant_.points() * inputs_.planeStep;
-    return {parts_, products_.offset + variant_.points() * products_.planeStep};
+    products_.offset = chunkTiles_ * inputs_.tileStep;
+    return {parts_, chunkTiles_ * tileBytes};
   }
 
   Status run(const Call& call) const override {
@@ -174,6 +169,13 @@ class WinogradTask final : public Task {
     int64_t planeStep = 0;
     int64_t tileStep = 0;
   };
+
+  /// A tile's points are neighbours, so the transforms, which wait on memory, go through it in
+  /// order. An odd number of cache lines between tiles spreads a plane over the cache's sets.
+  Planes planesOf(int64_t channels) const {
+    const int64_t planeStep = roundUp(channels, kOutputBlock) * kLaneBytes;
+    return {0, planeStep, (variant_.points() * planeStep) | kCacheLine};
+  }
 
   /// Describes the square of an image whose corner is at (y, x).
   static WinogradCall squareOf(const Operand& tensor, std::byte* data, int64_t image, int64_t y,

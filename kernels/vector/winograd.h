@@ -81,6 +81,13 @@ inline bool isInImage(const WinogradCall& call, int row, int column) {
   return row >= call.top && row < call.bottom && column >= call.left && column < call.right;
 }
 
+/// Tiles cut across more rows than hardware prefetchers follow. The address need not be valid.
+template <int kOutputs>
+inline void prefetchAhead(const WinogradCall& call, int64_t offset) {
+  constexpr int kTilesAhead = 2;
+  __builtin_prefetch(call.image + (offset + kTilesAhead * kOutputs * call.pixelStep));
+}
+
 /// Calls `body(offset, count, whether a pixel is in the image)` for each vector, with constants
 /// for the last two where a tile is whole.
 template <class V, int kSide, class Body>
@@ -106,6 +113,9 @@ template <class V, int kOutputs>
     transformSquare<Floats, kSide, kSide>(
         [&](int row, int column) {
           const int64_t offset = call.corner + row * call.rowStep + column * call.pixelStep + at;
+          if (column < kOutputs) {
+            prefetchAhead<kOutputs>(call, offset);
+          }
           return isInside(row, column) ? V::loadFloats(call.image + offset, count) : Floats(0.0F);
         },
         [](const auto& from, auto& to) { spread(from, to); },
@@ -132,9 +142,10 @@ template <class V, int kOutputs>
         },
         [](const auto& from, auto& to) { collect(from, to); },
         [&](int row, int column, Floats value) {
+          const int64_t offset = call.corner + row * call.rowStep + column * call.pixelStep + at;
+          prefetchAhead<kOutputs>(call, offset);
           if (isInside(row, column)) {
-            V::store(call.image + (call.corner + row * call.rowStep + column * call.pixelStep + at),
-                     clampTo(value + bias, low, high), count);
+            V::store(call.image + offset, clampTo(value + bias, low, high), count);
           }
         });
   });

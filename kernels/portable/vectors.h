@@ -32,7 +32,7 @@ inline Floats ifLess(Floats a, Floats b, Floats then, Floats otherwise) {
 }
 /// `x` where it is NaN.
 inline Floats ifNaN(Floats x, Floats otherwise) {
-  return x.lanes == x.lanes ? otherwise.lanes : x.lanes;
+  return x.lanes >= Floats(-__builtin_inff()).lanes ? otherwise.lanes : x.lanes;
 }
 #if defined(__x86_64__) && !defined(__FMA__)
 // Each lane is a call to the maths library here, which inlining would only make larger.

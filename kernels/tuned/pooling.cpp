@@ -207,7 +207,8 @@ std::unique_ptr<Kernel> preparePool(const Site& site) {
     return nullptr;
   }
   // Moving along a row, each end of the taps and of the counted taps passes each tap at most once.
-  return makeKernel<PoolTask>(site, op->kName, Pooling{reduction, op, 4 * op->size.back() + 1});
+  const int64_t mostRuns = std::min(4 * op->size.back() + 1, site.resultExtents()[op->size.size()]);
+  return makeKernel<PoolTask>(site, op->kName, Pooling{reduction, op, mostRuns});
 }
 
 std::unique_ptr<Kernel> prepareReduce(const Site& site) {

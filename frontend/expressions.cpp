@@ -91,6 +91,11 @@ Value matmul(Value left, Value right) {
   if (right.rank() == 1) {
     return squeeze(matmul(left, unsqueeze(right, {1})), {-1});
   }
+  // Canonicalization would come to the same op, but by way of two more copies of the weights.
+  if (right.rank() == 2 && right.isWeight() && right.element() == ElementType::f32 &&
+      right.size() != 0) {
+    return emit(ops::Linear{}, {left, transpose(right, {1, 0}), filled(right, 0, {right.dim(1)})});
+  }
   const Value product = broadcasting(ops::MatMul{}, {left, right});
   return left.rank() == 1 ? squeeze(product, {-2}) : product;
 }

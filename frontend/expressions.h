@@ -73,7 +73,7 @@ inline Value select(Value condition, Value a, double b) {
 
 //===-- Products and reductions ---------------------------------------------------------------===//
 
-/// With NumPy's rules for vectors and batches.
+/// With NumPy's rules for vectors and batches. A product with one constant matrix is a linear op.
 Value matmul(Value left, Value right);
 /// The axes may come in any order, and stay with size one.
 Value reduce(ops::ReduceKind kind, Value x, const Integers& axes);

@@ -136,8 +136,10 @@ Value Scope::readInitializer(const std::string& name) {
   return value;
 }
 
-bool Scope::hasFailed(const std::string& name) const {
-  return !name.empty() && failed_.contains(name);
+bool Scope::readsFailure(const onnx::NodeProto& node) const {
+  return !failed_.empty() && llvm::any_of(namesReadBy(node), [&](const std::string& name) {
+    return !name.empty() && failed_.contains(name);
+  });
 }
 
 //===-- Graphs and functions ------------------------------------------------------------------===//
@@ -235,25 +237,56 @@ void Scope::importOrReport(const onnx::NodeProto& node, const std::string& name)
   current_ = owner_.empty() ? name : text(owner_, '/', name);
   try {
     checkSupport(node);
-    if (failed_.empty() || llvm::none_of(namesReadBy(node), [&](const std::string& read) {
-          return hasFailed(read);
-        })) {
+    if (!readsFailure(node)) {
       importNode(node);
       return;
     }
+    surveyBodies(node, name);
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    problems_.add(name, text(qualifiedOp(node), ", opset ", opsetOf(node)), error.what());
+    report(node, name, error.what());
   }
   failed_.insert_range(node.output());
+}
+
+/// Reports the unsupported ops inside a node that cannot be imported for want of its inputs.
+void Scope::surveyBodies(const onnx::NodeProto& outer, const std::string& outerName) {
+  std::vector<std::pair<const NodeList*, std::string>> bodies;
+  const auto enter = [&](const onnx::NodeProto& node, const std::string& name) {
+    for (const onnx::AttributeProto& attribute : node.attribute()) {
+      bodies.emplace_back(&attribute.g().node(), name);
+    }
+    if (const onnx::FunctionProto* function = functionFor(node);
+        function && surveyed_.insert(function).second) {
+      bodies.emplace_back(&function->node(), name);
+    }
+  };
+  enter(outer, outerName);
+  while (!bodies.empty()) {
+    const auto [nodes, owner] = bodies.back();
+    bodies.pop_back();
+    const std::vector<std::string> names = nodeNames(*nodes);
+    for (const auto& [node, name] : llvm::zip(*nodes, names)) {
+      if (!functionFor(node) && !findOperator(qualifiedOp(node))) {
+        report(node, text(owner, '/', name), whyUnsupported(qualifiedOp(node)));
+      }
+      enter(node, text(owner, '/', name));
+    }
+  }
+}
+
+void Scope::report(const onnx::NodeProto& node, const std::string& name, const std::string& cause) {
+  problems_.add(name, text(qualifiedOp(node), ", opset ", opsetOf(node)), cause);
 }
 
 void Scope::checkSupport(const onnx::NodeProto& node) const {
   if (functionFor(node)) {
     return;
   }
-  require(findOperator(qualifiedOp(node)), whyUnsupported(qualifiedOp(node)));
+  if (!findOperator(qualifiedOp(node))) {
+    refuse(whyUnsupported(qualifiedOp(node)));
+  }
   if (!canonicalDomain(node.domain()).empty()) {
     return;
   }

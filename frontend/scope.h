@@ -2,7 +2,9 @@
 // each in a scope of its own.
 #pragma once
 
+#include <array>
 #include <map>
+#include <set>
 
 #include "llvm/ADT/StringSet.h"
 
@@ -56,9 +58,11 @@ class Scope {
 
   Value lookUp(const std::string& name);
   Value readInitializer(const std::string& name);
-  bool hasFailed(const std::string& name) const;
+  bool readsFailure(const onnx::NodeProto& node) const;
 
   void importOrReport(const onnx::NodeProto& node, const std::string& name);
+  void surveyBodies(const onnx::NodeProto& outer, const std::string& outerName);
+  void report(const onnx::NodeProto& node, const std::string& name, const std::string& cause);
   void checkSupport(const onnx::NodeProto& node) const;
   void importNode(const onnx::NodeProto& node);
   Values importOperator(const onnx::NodeProto& node, const Values& inputs);
@@ -82,6 +86,7 @@ class Scope {
   llvm::StringSet<> inputs_;
   /// Outputs of nodes that could not be imported.
   llvm::StringSet<> failed_;
+  std::set<const onnx::FunctionProto*> surveyed_;
   Problems problems_;
 };
 

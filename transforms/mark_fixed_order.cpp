@@ -1,4 +1,4 @@
-// docs/arithmetic.md says why a float op upstream of a quantize may not be reordered.
+// docs/arithmetic.md says why a float op upstream of a rounding to integers may not be reordered.
 #include "transforms/passes.h"
 
 namespace quench::transforms {
@@ -15,7 +15,9 @@ struct MarkFixedOrderPass : impl::MarkFixedOrderBase<MarkFixedOrderPass> {
     const auto isFloat = [](mlir::Value value) { return ops::isFloat(nn::typeOf(value).element); };
     const auto ops = llvm::to_vector(getOperation().getOps<nn::CoreOp>());
     for (nn::CoreOp op : llvm::reverse(ops)) {
-      if (mlir::isa<nn::QuantizeOp>(*op) || llvm::any_of(op->getUsers(), isUpstream)) {
+      const bool rounds = mlir::isa<nn::QuantizeOp, nn::CastOp>(*op) &&
+                          isFloat(op->getOperand(0)) && !isFloat(op->getResult(0));
+      if (rounds || llvm::any_of(op->getUsers(), isUpstream)) {
         upstream.insert(op);
         if (llvm::any_of(op.getDataOperands(), isFloat)) {
           op->setAttr(nn::kFixedOrderAttribute, mlir::UnitAttr::get(&getContext()));

@@ -149,7 +149,7 @@ Values importMultiHeadAttention(const Node& node) {
 Operators attentionOperators() {
   return {
       {"Attention", importAttention},
-      {"LinearAttention", byDefinition, "Unrolled, to 4,096 steps at most"},
+      {"LinearAttention", byDefinition, "Unrolled, to 4,096 steps at most", Halves::kept},
       {"RotaryEmbedding", byDefinition},
       {"com.microsoft.Attention", importPackedAttention, "No `past` or rotary embedding"},
       {"com.microsoft.MultiHeadAttention", importMultiHeadAttention,

@@ -8,10 +8,18 @@ namespace {
 
 using ops::ReduceKind;
 
-Value softmax(Value x, int64_t axis) { return emit(ops::Softmax{axis}, {x}); }
+Value belowMaximum(Value x, int64_t axis) { return x - reduce(ReduceKind::max, x, {axis}); }
+
+Value softmax(Value x, int64_t axis) {
+  if (x.element() == ElementType::f32) {
+    return emit(ops::Softmax{axis}, {x});
+  }
+  const Value powers = exp(belowMaximum(x, axis));
+  return powers / reduce(ReduceKind::sum, powers, {axis});
+}
 
 Value logSoftmax(Value x, int64_t axis) {
-  const Value shifted = x - reduce(ReduceKind::max, x, {axis});
+  const Value shifted = belowMaximum(x, axis);
   return shifted - log(reduce(ReduceKind::sum, exp(shifted), {axis}));
 }
 

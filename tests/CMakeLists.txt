@@ -39,6 +39,10 @@ quench_unit_tests(data quench_data)
 target_compile_definitions(test_data PRIVATE
   QUENCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/data/fixtures")
 
+quench_unit_tests(frontend quench_frontend quench_data quench_onnx)
+target_compile_definitions(test_frontend PRIVATE
+  QUENCH_OPERATORS_PAGE="${PROJECT_SOURCE_DIR}/docs/operators.md")
+
 # quench_folders_with(VARIABLE PATTERN) lists the folders here that hold a file matching PATTERN.
 function(quench_folders_with variable pattern)
   file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${pattern})

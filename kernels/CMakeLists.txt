@@ -17,9 +17,9 @@ endif()
 quench_own_target(quench_microkernels)
 # The loops that should be unrolled say so.
 target_compile_options(quench_microkernels PRIVATE -O2 -fno-unroll-loops -fno-exceptions -fno-rtti)
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND NOT QUENCH_SANITIZERS)
   # A tile stays in registers only if all that touches it is inlined. GCC's `flatten` does that, but
-  # Clang's goes just one call deep.
+  # Clang's goes just one call deep. With a sanitizer's checks it would take minutes to compile.
   target_compile_options(quench_microkernels PRIVATE "SHELL:-mllvm -inline-threshold=100000")
 endif()
 

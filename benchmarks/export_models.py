@@ -1,4 +1,4 @@
-"""Downloads pretrained timm classifiers and exports them to ONNX.
+"""Downloads pretrained classifiers and transformers, and exports them to ONNX.
 
     pip install -r benchmarks/requirements-export.txt
     python -m benchmarks.export_models FOLDER [NAME...] [--exporter dynamo]
@@ -7,9 +7,11 @@ PyTorch is imported only to export, so the table of models can be read without i
 """
 
 import argparse
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 INPUT_NAME = "input"
 
@@ -31,27 +33,120 @@ SOURCES = {
     "mobilenetv3": Source("timm/mobilenetv3_large_100.ra_in1k"),
     "efficientnet-lite0": Source("timm/tf_efficientnet_lite0.in1k", (127.5,), (127.5,)),
 }
+
+
+@dataclass(frozen=True)
+class Transformer:
+    """A model of the transformers library. Inputs of rank 2 are integers, and the rest floats."""
+
+    repository: str
+    class_name: str
+    inputs: dict[str, tuple[int, ...]]
+    outputs: tuple[str, ...]
+    # The part to export, as a path of attributes. Empty for the whole model.
+    part: str = ""
+
+
+TRANSFORMERS = {
+    "distilbert": Transformer(
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        "DistilBertForSequenceClassification",
+        {"input_ids": (1, 128), "attention_mask": (1, 128)},
+        ("logits",),
+    ),
+    "vit-base": Transformer(
+        "google/vit-base-patch16-224",
+        "ViTForImageClassification",
+        {"pixel_values": (1, 3, 224, 224)},
+        ("logits",),
+    ),
+    "whisper-tiny-encoder": Transformer(
+        "openai/whisper-tiny",
+        "WhisperModel",
+        {"input_features": (1, 80, 3000)},
+        ("last_hidden_state",),
+        part="encoder",
+    ),
+    "detr": Transformer(
+        "facebook/detr-resnet-50",
+        "DetrForObjectDetection",
+        {"pixel_values": (1, 3, 480, 640)},
+        ("logits", "pred_boxes"),
+    ),
+}
+# Models that are published as ONNX: the repository, and the file in it.
+PUBLISHED = {"minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")}
+NAMES = [*SOURCES, *TRANSFORMERS, *PUBLISHED]
 DEFAULT_NAMES = ["resnet18", "resnet50"]
 # PyTorch's two exporters write different graphs for one model. Each maps to its file name suffix.
 EXPORTERS = {"legacy": "", "dynamo": "-dynamo"}
 
 
-def export(source: Source, exporter: str, path: Path) -> None:
+def export(
+    model: Any, inputs: dict[str, Any], outputs: tuple[str, ...], exporter: str, path: Path
+) -> None:
+    import torch
+
+    unfinished = path.with_suffix(".partial")
+    with torch.no_grad():
+        torch.onnx.export(
+            model.eval(),
+            tuple(inputs.values()),
+            unfinished,
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamo=exporter == "dynamo",
+            external_data=False,
+        )
+    unfinished.replace(path)
+
+
+def export_classifier(source: Source, exporter: str, path: Path) -> None:
     import timm
     import torch
 
-    model = timm.create_model(f"hf-hub:{source.repository}", pretrained=True).eval()
-    unfinished = path.with_suffix(".partial")
-    torch.onnx.export(
-        model,
-        (torch.zeros(source.shape),),
-        unfinished,
-        input_names=[INPUT_NAME],
-        output_names=["logits"],
-        dynamo=exporter == "dynamo",
-        external_data=False,
-    )
-    unfinished.replace(path)
+    model = timm.create_model(f"hf-hub:{source.repository}", pretrained=True)
+    export(model, {INPUT_NAME: torch.zeros(source.shape)}, ("logits",), exporter, path)
+
+
+def export_transformer(source: Transformer, exporter: str, path: Path) -> None:
+    import torch
+    import transformers
+
+    class Positional(torch.nn.Module):  # type: ignore[misc]
+        """Takes and gives tuples, which both exporters understand."""
+
+        def __init__(self) -> None:
+            super().__init__()
+            whole = getattr(transformers, source.class_name).from_pretrained(source.repository)
+            self.model = whole.get_submodule(source.part)
+
+        def forward(self, *values: Any) -> tuple[Any, ...]:
+            results = self.model(**dict(zip(source.inputs, values, strict=True)))
+            return tuple(results[name] for name in source.outputs)
+
+    inputs = {
+        name: torch.ones(shape, dtype=torch.int64 if len(shape) == 2 else torch.float32)
+        for name, shape in source.inputs.items()
+    }
+    # Tracing with a mask of all ones would take the branch that ignores the mask.
+    if "attention_mask" in inputs:
+        inputs["attention_mask"][:, -1] = 0
+    export(Positional(), inputs, source.outputs, exporter, path)
+
+
+def obtain(name: str, exporter: str, folder: Path) -> Path:
+    if name in PUBLISHED:
+        import huggingface_hub
+
+        download = huggingface_hub.hf_hub_download(*PUBLISHED[name])
+        return Path(shutil.copyfile(download, folder / f"{name}.onnx"))
+    path = folder / f"{name}{EXPORTERS[exporter]}.onnx"
+    if name in TRANSFORMERS:
+        export_transformer(TRANSFORMERS[name], exporter, path)
+    else:
+        export_classifier(SOURCES[name], exporter, path)
+    return path
 
 
 def main() -> int:
@@ -59,24 +154,22 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path, help="where the ONNX files go")
-    parser.add_argument("names", nargs="*", default=DEFAULT_NAMES, help=", ".join(SOURCES))
+    parser.add_argument("names", nargs="*", default=DEFAULT_NAMES, help=", ".join(NAMES))
     parser.add_argument("--exporter", choices=EXPORTERS, default="legacy")
     arguments = parser.parse_args()
     for name in arguments.names:
-        if name not in SOURCES:
-            parser.error(f"'{name}' is not one of {', '.join(SOURCES)}")
+        if name not in NAMES:
+            parser.error(f"'{name}' is not one of {', '.join(NAMES)}")
 
     arguments.folder.mkdir(parents=True, exist_ok=True)
     status = 0
     for name in arguments.names:
-        path = arguments.folder / f"{name}{EXPORTERS[arguments.exporter]}.onnx"
         try:
-            export(SOURCES[name], arguments.exporter, path)
-            print(path)
+            print(obtain(name, arguments.exporter, arguments.folder))
         except ModuleNotFoundError as error:
             parser.error(f"{error}; run: pip install -r benchmarks/requirements-export.txt")
         except OSError as error:
-            print(f"error: {SOURCES[name].repository}: {error}", file=sys.stderr)
+            print(f"error: {name}: {error}", file=sys.stderr)
             status = 1
     return status
 

@@ -1,4 +1,5 @@
-// Work next to a convolution or linear layer that its weights, bias or window can do for free.
+// Work next to a convolution, linear layer or norm that its weights, bias or window can do for
+// free.
 #include <cmath>
 
 #include "ir/constants.h"
@@ -15,12 +16,13 @@ namespace {
 
 using ops::BinaryKind;
 
+/// Whether operands 1 and 2 are a factor and a bias in float, both with the output channels first.
 bool isFloatWeighted(mlir::Operation* op) {
   if (!mlir::isa_and_present<nn::CoreOp>(op)) {
     return false;
   }
   const ops::Op spec = nn::specOf(op);
-  return ops::hasWeights(spec) && !ops::rescaleOf(spec);
+  return (ops::hasWeights(spec) && !ops::rescaleOf(spec)) || mlir::isa<nn::NormOp>(op);
 }
 
 /// `weighted(x) ∘ c` for a per-channel constant `c`. Batch norm is two of these.
@@ -34,7 +36,7 @@ mlir::LogicalResult foldChannelArithmetic(nn::BinaryOp op, mlir::PatternRewriter
     return mlir::failure();
   }
   auto operands = llvm::to_vector(weighted->getOperands());
-  const int64_t channels = nn::shapeOf(operands[1])[0].value();
+  const int64_t channels = nn::shapeOf(operands[1])[0].bounds().high;
   const auto constant = perChannelConstant(op.getRight(), channels);
   const auto isSafe = [&](float value) {
     return std::isfinite(kind == BinaryKind::div ? 1 / value : value);

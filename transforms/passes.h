@@ -17,6 +17,13 @@ namespace quench::transforms {
 void simplify(mlir::func::FuncOp function, mlir::RewritePatternSet patterns);
 void simplify(mlir::func::FuncOp function);
 
+/// Replaces an op whose operands are all constants by its results, however large those are.
+mlir::LogicalResult foldOp(mlir::Operation* op, mlir::PatternRewriter& rewriter);
+
+/// The part of nn-recognize-activations that finds GELU.
+void addGeluPatterns(mlir::RewritePatternSet& patterns);
+/// The patterns of nn-fold-quantized-constants.
+void addQuantizedConstantPatterns(mlir::RewritePatternSet& patterns);
 /// The patterns of nn-fold-into-weights.
 void addWeightFoldingPatterns(mlir::RewritePatternSet& patterns);
 

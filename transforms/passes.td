@@ -10,8 +10,28 @@ def Simplify : FunctionPass<"nn-simplify"> {
   ];
 }
 
+def FoldQuantizedConstants : FunctionPass<"nn-fold-quantized-constants"> {
+  let summary = "Move a dequantize of weights next to its op, and fold that of any other parameter";
+}
+
 def RecognizeActivations : FunctionPass<"nn-recognize-activations"> {
-  let summary = "Turn the spelt-out forms of SiLU, hard sigmoid and hard swish into single ops";
+  let summary = "Turn the spelt-out forms of SiLU, GELU, hard sigmoid and hard swish into single ops";
+}
+
+def RecognizeNorms : FunctionPass<"nn-recognize-norms"> {
+  let summary = "Turn the spelt-out forms of layer and RMS normalization into single ops";
+}
+
+def RecognizeAttention : FunctionPass<"nn-recognize-attention"> {
+  let summary = "Turn the spelt-out forms of scaled dot-product attention into single ops";
+}
+
+def ExpandAttention : FunctionPass<"nn-expand-attention"> {
+  let summary = "Spell each attention op out as two products and a softmax";
+  let description = [{
+    Those have tuned kernels, and the products have an integer form. What is left of recognition is
+    one scaling, on the smaller tensor, where exporters write up to three.
+  }];
 }
 
 def CancelTransposes : FunctionPass<"nn-cancel-transposes"> {
@@ -24,7 +44,7 @@ def CancelTransposes : FunctionPass<"nn-cancel-transposes"> {
 }
 
 def FoldIntoWeights : FunctionPass<"nn-fold-into-weights"> {
-  let summary = "Fold batch norm, other per-channel arithmetic, padding and flattening into weighted ops";
+  let summary = "Fold batch norm, other per-channel arithmetic, padding and flattening into weighted ops and norms";
 }
 
 def Fuse : FunctionPass<"nn-fuse"> {

@@ -2,9 +2,9 @@
 // in float and one table in int8.
 #include <cmath>
 
-#include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
+#include "transforms/matching.h"
 #include "transforms/passes.h"
 
 namespace quench::transforms {
@@ -16,42 +16,6 @@ namespace {
 
 using ops::BinaryKind;
 using ops::UnaryKind;
-
-/// Exporters round constants such as 1/6 in their own ways.
-bool isNear(double value, double expected) {
-  return std::fabs(value - expected) <= 1e-6 * std::fabs(expected);
-}
-
-nn::UnaryOp unaryOf(mlir::Value value, UnaryKind kind) {
-  auto op = value.getDefiningOp<nn::UnaryOp>();
-  return op && op.spec().kind == kind ? op : nullptr;
-}
-
-/// `op` as `slope * input + offset`.
-struct Affine {
-  mlir::Operation* op;
-  mlir::Value input;
-  double slope;
-  double offset;
-};
-
-std::optional<Affine> affineOf(mlir::Value value) {
-  auto op = value.getDefiningOp<nn::BinaryOp>();
-  const std::optional<double> scalar = op ? nn::scalarOf(op.getRight()) : std::nullopt;
-  if (!scalar || op.getRescale() || nn::typeOf(value).element != ops::ElementType::f32) {
-    return std::nullopt;
-  }
-  switch (op.spec().kind) {
-    case BinaryKind::add:
-      return Affine{op, op.getLeft(), 1, *scalar};
-    case BinaryKind::mul:
-      return Affine{op, op.getLeft(), *scalar, 0};
-    case BinaryKind::div:
-      return Affine{op, op.getLeft(), 1 / *scalar, 0};
-    default:
-      return std::nullopt;
-  }
-}
 
 /// `value` as `height * hard_sigmoid(input)`, which `clamp(input + offset, 0, height)` is.
 struct Ramp {
@@ -96,8 +60,7 @@ mlir::LogicalResult recognizeGate(mlir::Value product, double factor, mlir::Oper
   if (!op || op.spec().kind != BinaryKind::mul) {
     return mlir::failure();
   }
-  for (const auto& [x, gate] :
-       {std::pair(op.getLeft(), op.getRight()), {op.getRight(), op.getLeft()}}) {
+  for (const auto& [x, gate] : eitherOrder(op)) {
     nn::UnaryOp sigmoid = unaryOf(gate, UnaryKind::sigmoid);
     if (sigmoid && sigmoid.getInput() == x && factor == 1) {
       return replaceChain(rewriter, sigmoid.getLoc(), last, {UnaryKind::silu}, x);
@@ -126,6 +89,7 @@ struct RecognizeActivationsPass : impl::RecognizeActivationsBase<RecognizeActiva
   void runOnOperation() override {
     mlir::RewritePatternSet patterns(&getContext());
     patterns.add(recognize);
+    addGeluPatterns(patterns);
     simplify(getOperation(), std::move(patterns));
   }
 };

@@ -55,7 +55,7 @@ mlir::LogicalResult foldConstants(nn::CoreOp op, mlir::PatternRewriter& rewriter
 }
 
 mlir::LogicalResult foldDequantizeOp(nn::DequantizeOp op, mlir::PatternRewriter& rewriter) {
-  return replaceByValue(op, std::nullopt, rewriter);
+  return foldOp(op, rewriter);
 }
 
 struct SimplifyPass : impl::SimplifyBase<SimplifyPass> {
@@ -71,6 +71,10 @@ struct SimplifyPass : impl::SimplifyBase<SimplifyPass> {
 };
 
 }  // namespace
+
+mlir::LogicalResult foldOp(mlir::Operation* op, mlir::PatternRewriter& rewriter) {
+  return replaceByValue(op, std::nullopt, rewriter);
+}
 
 void simplify(mlir::func::FuncOp function, mlir::RewritePatternSet patterns) {
   mlir::MLIRContext* context = function.getContext();

@@ -3,6 +3,7 @@
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
+#include "quantization/integer_weights.h"
 #include "quantization/lowering.h"
 #include "quantization/scaling.h"
 #include "transforms/passes.h"
@@ -10,65 +11,37 @@
 namespace quench::quantization {
 namespace {
 
-constexpr double kAccumulatorLimit = INT32_MAX;
-
 /// The largest magnitude of an i8 minus its zero point.
 int64_t reachOf(const ops::Quantization& parameters) {
   return std::max(parameters.zeroPoint - INT8_MIN, INT8_MAX - parameters.zeroPoint);
 }
 
-struct IntegerWeights {
-  mlir::Value values;
-  std::vector<float> scales;
-};
-
-/// Matches dequantized i8 constants that are symmetric, with one scale or one per output channel.
-std::optional<IntegerWeights> matchWeights(mlir::Value real) {
-  auto op = real.getDefiningOp<nn::DequantizeOp>();
-  if (!op || !llvm::all_of(op->getOperands(), nn::constantOf) ||
-      nn::typeOf(op.getInput()).element != ops::ElementType::i8) {
-    return std::nullopt;
-  }
-  const auto scales = transforms::perChannelConstant(op.getScale(), nn::shapeOf(real)[0].value());
-  const auto isZero = [](int8_t zeroPoint) { return zeroPoint == 0; };
-  if (!scales || (!nn::scalarOf(op.getScale()) && op.spec().axis != 0) ||
-      !llvm::all_of(nn::constantOf(op.getZeroPoint())->as<int8_t>(), isZero)) {
-    return std::nullopt;
-  }
-  return IntegerWeights{op.getInput(), *scales};
-}
-
 mlir::LogicalResult lowerWeighted(mlir::Operation* op, mlir::PatternRewriter& rewriter) {
   const std::optional<Quantized> input = quantizedSourceOf(op->getOperand(0));
-  const std::optional<ops::TensorView> realBias = nn::constantOf(op->getOperand(2));
-  std::optional<IntegerWeights> weights = input ? matchWeights(op->getOperand(1)) : std::nullopt;
-  if (!weights || !realBias) {
+  const std::optional<IntegerWeights> weights = input ? IntegerWeights::of(op) : std::nullopt;
+  const std::optional<IntegerBias> bias =
+      weights && weights->isSymmetric() ? IntegerBias::of(op, *weights, input->parameters.scale)
+                                        : std::nullopt;
+  if (!bias) {
     return mlir::failure();
   }
-  const std::span<const int8_t> values = nn::constantOf(weights->values)->as<int8_t>();
-  const size_t depth = values.size() / weights->scales.size();
-  std::vector<int32_t> bias;
-  for (auto [channel, scale] : llvm::enumerate(weights->scales)) {
-    scale *= input->parameters.scale;
-    const double steps = std::nearbyint(double{realBias->as<float>()[channel]} / scale);
-    int64_t weightSum = 0;
-    for (const int8_t weight : values.subspan(channel * depth, depth)) {
-      weightSum += std::abs(weight);
+  for (const auto& [channel, steps] : llvm::enumerate(bias->steps)) {
+    int64_t worst = std::abs(steps);
+    for (const int8_t weight : weights->row(channel)) {
+      worst += std::abs(weight) * reachOf(input->parameters);
     }
-    const double worst =
-        std::fabs(steps) + static_cast<double>(weightSum * reachOf(input->parameters));
-    if (!std::isfinite(scale) || !(worst <= kAccumulatorLimit)) {
+    if (worst > INT32_MAX) {
       return mlir::failure();
     }
-    bias.push_back(static_cast<int32_t>(steps));
   }
   ops::Op spec = nn::specOf(op);
   *ops::rescaleSlot(spec) = {{input->parameters.zeroPoint}, {}, ops::ElementType::f32};
+  const ops::Extents channels{std::ssize(bias->steps)};
   return nn::replace(
       rewriter, op, spec,
       {input->integers, weights->values,
-       nn::constant(rewriter, op->getLoc(), ops::Tensor::of(realBias->shape, bias)),
-       nn::constant(rewriter, op->getLoc(), ops::Tensor::of(realBias->shape, weights->scales))});
+       nn::constant(rewriter, op->getLoc(), ops::Tensor::of(channels, bias->steps)),
+       nn::constant(rewriter, op->getLoc(), ops::Tensor::of(channels, bias->scales))});
 }
 
 /// The most terms that go into one integer sum.
@@ -107,7 +80,7 @@ mlir::LogicalResult lowerRescaled(mlir::Operation* op, mlir::PatternRewriter& re
   } else if (operands.size() == 2 && (!binary || binary->kind == ops::BinaryKind::mul)) {
     rescale.scales = {rescale.scales[0] * rescale.scales[1]};
   }
-  if (worst > kAccumulatorLimit || !std::isfinite(rescale.scales[0])) {
+  if (worst > INT32_MAX || !std::isfinite(rescale.scales[0])) {
     return mlir::failure();
   }
   *ops::rescaleSlot(spec) = rescale;

@@ -9,11 +9,6 @@
 namespace quench::quantization {
 namespace {
 
-bool passesIntegers(mlir::Operation* op) {
-  auto quantizable = mlir::dyn_cast_if_present<nn::Quantizable>(op);
-  return quantizable && quantizable.getIntegerForm() == nn::IntegerForm::unchanged;
-}
-
 /// The operands whose elements end up in the result: the data, and a pad's fill.
 bool holdsElements(mlir::Value operand) {
   return nn::typeOf(operand).element == ops::ElementType::f32;
@@ -91,6 +86,17 @@ mlir::LogicalResult tabulate(nn::QuantizeOp op, mlir::PatternRewriter& rewriter)
   return mlir::success();
 }
 
+/// A table that changes nothing, such as a clamp to the range that its input has anyway.
+mlir::LogicalResult dropIdentityTable(nn::LookupOp op, mlir::PatternRewriter& rewriter) {
+  const std::optional<ops::TensorView> table = nn::constantOf(op.getTable());
+  if (!table || table->element != ops::ElementType::i8 ||
+      !llvm::equal(table->as<int8_t>(), llvm::seq_inclusive(INT8_MIN, INT8_MAX))) {
+    return mlir::failure();
+  }
+  rewriter.replaceOp(op, op.getInput());
+  return mlir::success();
+}
+
 /// Two tables in a row are one: the second looked up in the first.
 mlir::LogicalResult composeTables(nn::LookupOp op, mlir::PatternRewriter& rewriter) {
   auto first = op.getInput().getDefiningOp<nn::LookupOp>();
@@ -108,9 +114,14 @@ mlir::LogicalResult composeTables(nn::LookupOp op, mlir::PatternRewriter& rewrit
 
 }  // namespace
 
+bool passesIntegers(mlir::Operation* op) {
+  auto quantizable = mlir::dyn_cast_if_present<nn::Quantizable>(op);
+  return quantizable && quantizable.getIntegerForm() == nn::IntegerForm::unchanged;
+}
+
 void addElementPatterns(mlir::RewritePatternSet& patterns) {
   transforms::addInterfacePattern(patterns, sinkDequantize);
-  patterns.add(hoistQuantize).add(tabulate).add(composeTables);
+  patterns.add(hoistQuantize).add(tabulate).add(dropIdentityTable).add(composeTables);
 }
 
 }  // namespace quench::quantization

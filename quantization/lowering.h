@@ -1,10 +1,25 @@
-// The two families of patterns in nn-lower-to-integers. Each pattern is a small step that keeps the
+// The families of patterns in nn-lower-to-integers. Each pattern is a small step that keeps the
 // model's meaning, so any order of them is right, and whatever none matches stays in float.
 #pragma once
 
 #include "mlir/IR/PatternMatch.h"
 
+#include "ir/dialect.h"
+
 namespace quench::quantization {
+
+/// Whether the op only selects or moves elements. It may be null.
+bool passesIntegers(mlir::Operation* op);
+
+/// Comes before the patterns, and makes every quantized u8 tensor an i8 one.
+void useSignedIntegers(mlir::func::FuncOp function);
+
+/// MatMulInteger and ConvInteger, where their results are cast to float: the casts go.
+void addPlainProductPatterns(mlir::RewritePatternSet& patterns);
+
+/// Products whose weights have zero points, or whose input is scaled at run time: they are
+/// rewritten into a form that the next family takes.
+void addProductPatterns(mlir::RewritePatternSet& patterns);
 
 /// Ops that sum: they take their dequantized operands as integers, and then absorb a quantize.
 void addAccumulatorPatterns(mlir::RewritePatternSet& patterns);

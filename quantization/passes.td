@@ -18,6 +18,13 @@ def InsertQuantization : FunctionPass<"nn-insert-quantization"> {
   }];
 }
 
+def RoundBiases : FunctionPass<"nn-round-biases"> {
+  let summary = "Put the bias of each quantized product behind a dequantize, as i32";
+  let description = [{
+    This is how QDQ models in ONNX hold a bias. It rounds as nn-lower-to-integers does.
+  }];
+}
+
 def LowerToIntegers : FunctionPass<"nn-lower-to-integers"> {
   let summary = "Replace float ops between dequantize and quantize ops by integer ops";
   let description = [{ What does not match stays in float, and stays correct. }];

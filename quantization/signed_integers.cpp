@@ -1,0 +1,92 @@
+// Integer ops take i8. The u8 `q` with zero point `z` stands for the same number as the i8 `q -
+// 128` with zero point `z - 128`, so the change is exact. One walk gives each quantized u8 tensor
+// its i8 twin. The u8 tensor is then computed from the twin, and is dead unless it is an output.
+#include <numeric>
+
+#include "ir/constants.h"
+#include "ir/emit.h"
+#include "ir/origin.h"
+#include "quantization/lowering.h"
+
+namespace quench::quantization {
+namespace {
+
+using ops::ElementType;
+
+constexpr int kShift = 128;
+
+bool isUnsigned(mlir::Value value) { return nn::typeOf(value).element == ElementType::u8; }
+
+class SignedTwins {
+ public:
+  explicit SignedTwins(mlir::MLIRContext* context) : rewriter_(context) {}
+
+  void visit(nn::CoreOp op) {
+    rewriter_.setInsertionPoint(op);
+    ops::Op spec = nn::specOf(op);
+    const auto hasTwin = [&](mlir::Value value) { return twins_.contains(value); };
+    const bool converts = mlir::isa<nn::QuantizeOp, nn::DequantizeOp>(*op)
+                              ? isUnsigned(op->getOperand(2))
+                              : llvm::any_of(op.getDataOperands(), hasTwin) && adapt(op, spec);
+    if (!converts) {
+      return;
+    }
+    const mlir::Location location = nn::withoutTensorName(op.getLoc());
+    auto operands = llvm::to_vector(op->getOperands());
+    for (mlir::Value& operand : llvm::make_filter_range(operands, isUnsigned)) {
+      operand = twinOf(operand, location);
+    }
+    if (!isUnsigned(op->getResult(0))) {
+      (void)nn::replace(rewriter_, op, spec, operands);
+      return;
+    }
+    const mlir::Value twin = nn::emit(rewriter_, location, spec, operands);
+    const mlir::Value original =
+        nn::emit(rewriter_, op.getLoc(), ops::Cast{ElementType::u8}, flipTopBit(twin, location));
+    twins_[original] = twin;
+    rewriter_.replaceOp(op, original);
+  }
+
+ private:
+  /// Makes `spec` do to the twins what `op` does to its operands, if that is possible.
+  static bool adapt(mlir::Operation* op, ops::Op& spec) {
+    if (auto* unary = std::get_if<ops::Unary>(&spec)) {
+      for (float* limit : {&unary->alpha, &unary->beta}) {
+        *limit = std::trunc(std::clamp<float>(*limit, 0, UINT8_MAX)) - kShift;
+      }
+      return unary->kind == ops::UnaryKind::clamp;
+    }
+    return passesIntegers(op);
+  }
+
+  mlir::Value twinOf(mlir::Value value, mlir::Location location) {
+    mlir::Value& twin = twins_[value];
+    if (!twin) {
+      twin = flipTopBit(nn::emit(rewriter_, location, ops::Cast{ElementType::i8}, value), location);
+    }
+    return twin;
+  }
+
+  /// As a table, this has a tuned kernel and merges with a table next to it.
+  mlir::Value flipTopBit(mlir::Value bytes, mlir::Location location) {
+    std::vector<int8_t> flipped(UINT8_MAX + 1);
+    std::iota(flipped.begin(), flipped.end(), 0);
+    const mlir::Value table =
+        nn::constant(rewriter_, location, ops::Tensor::of({std::ssize(flipped)}, flipped));
+    return nn::emit(rewriter_, location, ops::Lookup{}, {bytes, table});
+  }
+
+  mlir::IRRewriter rewriter_;
+  llvm::DenseMap<mlir::Value, mlir::Value> twins_;
+};
+
+}  // namespace
+
+void useSignedIntegers(mlir::func::FuncOp function) {
+  SignedTwins twins(function.getContext());
+  for (const nn::CoreOp op : llvm::to_vector(function.getOps<nn::CoreOp>())) {
+    twins.visit(op);
+  }
+}
+
+}  // namespace quench::quantization

@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "ops/dim_steps.h"
+
 namespace quench::ops {
 namespace {
 
@@ -285,6 +287,28 @@ std::optional<Dim> divideExactly(const Dim& value, const Dim& divisor) {
     rest = rest - part * divisor;
   }
   return quotient;
+}
+
+std::optional<DimStep> lastStepOf(const Dim& dim) {
+  if (dim.isConstant()) {
+    return std::nullopt;
+  }
+  const Dim::Term leading = Polynomial(dim).terms.front();
+  if (const Dim term = Polynomial::of(leading); term != dim) {
+    return DimStep{DimStep::Kind::add, term, dim - term};
+  }
+  if (const Dim factor = Polynomial::of(Dim::Term{1, {leading.factors[0]}}); factor != dim) {
+    const Dim::Term rest{leading.coefficient, {leading.factors.begin() + 1, leading.factors.end()}};
+    return DimStep{DimStep::Kind::multiply, factor, Polynomial::of(rest)};
+  }
+  const Atom& atom = *leading.factors[0];
+  if (atom.kind == Atom::Kind::symbol) {
+    return std::nullopt;
+  }
+  const DimStep::Kind extremum =
+      atom.kind == Atom::Kind::min ? DimStep::Kind::min : DimStep::Kind::max;
+  return DimStep{atom.kind == Atom::Kind::floor_div ? DimStep::Kind::floor_div : extremum,
+                 atom.left, atom.right};
 }
 
 std::string toString(const Dim& dim) {

@@ -1,10 +1,10 @@
 // One walk from inputs to outputs, in which each op takes the transposes on its operands and emits
 // one on its result instead. A single walk takes linear time and cannot oscillate, as patterns that
 // move transposes both ways can.
+#include "ir/axis_order.h"
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
-#include "transforms/axis_order.h"
 #include "transforms/passes.h"
 
 namespace quench::transforms {
@@ -38,7 +38,7 @@ struct Transposed {
   /// The elements that move at run time.
   int64_t cost() const {
     const ops::Shape shape = nn::shapeOf(source);
-    const bool free = source.getDefiningOp<nn::ConstantOp>() || movesNoData(shape, permutation);
+    const bool free = source.getDefiningOp<nn::ConstantOp>() || nn::movesNoData(shape, permutation);
     return free ? 0 : ops::elementCount(ops::extentsOf(shape));
   }
 
@@ -88,7 +88,7 @@ void sinkThrough(nn::ReshapeOp op, mlir::IRRewriter& rewriter) {
     return;
   }
   if (const auto swapped =
-          reshapeFirst(nn::shapeOf(input.source), input.permutation, nn::shapeOf(op))) {
+          nn::reshapeFirst(nn::shapeOf(input.source), input.permutation, nn::shapeOf(op))) {
     const mlir::Value reshaped =
         nn::emit(rewriter, op.getLoc(), ops::Reshape{swapped->shape}, input.source);
     rewriter.replaceOp(op,
@@ -104,8 +104,8 @@ void mergeUpwards(nn::TransposeOp op, mlir::IRRewriter& rewriter) {
   if (reshape && !whole.isIdentity() && reshape.getInput().getDefiningOp<nn::TransposeOp>()) {
     // Read backwards, this is a transpose and then a reshape.
     const ops::Shape result = nn::shapeOf(op);
-    if (const auto swapped = reshapeFirst(result, ops::inversePermutation(whole.permutation),
-                                          nn::shapeOf(reshape.getInput()))) {
+    if (const auto swapped = nn::reshapeFirst(result, ops::inversePermutation(whole.permutation),
+                                              nn::shapeOf(reshape.getInput()))) {
       const mlir::Value merged = Transposed(reshape.getInput())
                                      .then(ops::inversePermutation(swapped->permutation))
                                      .emit(rewriter, op.getLoc());
@@ -120,7 +120,7 @@ void mergeUpwards(nn::TransposeOp op, mlir::IRRewriter& rewriter) {
 
 /// This waits until the walk is over, because a reshape no longer tells which axis is which.
 mlir::LogicalResult reshapeInstead(nn::TransposeOp op, mlir::PatternRewriter& rewriter) {
-  if (!movesNoData(nn::shapeOf(op.getInput()), op.spec().permutation)) {
+  if (!nn::movesNoData(nn::shapeOf(op.getInput()), op.spec().permutation)) {
     return mlir::failure();
   }
   return nn::replace(rewriter, op, ops::Reshape{nn::shapeOf(op)}, op.getInput());

@@ -5,7 +5,7 @@
 
 #include "ops/shape.h"
 
-namespace quench::transforms {
+namespace quench::nn {
 
 /// Whether the transpose moves only axes of size one, and so leaves the elements in their order.
 bool movesNoData(const ops::Shape& input, const ops::Ints& permutation);
@@ -21,4 +21,4 @@ std::optional<ReshapeThenTranspose> reshapeFirst(const ops::Shape& input,
                                                  const ops::Ints& permutation,
                                                  const ops::Shape& result);
 
-}  // namespace quench::transforms
+}  // namespace quench::nn

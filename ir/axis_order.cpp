@@ -1,10 +1,10 @@
-#include "transforms/axis_order.h"
+#include "ir/axis_order.h"
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-namespace quench::transforms {
+namespace quench::nn {
 namespace {
 
 /// The axes in `order` whose size is not one.
@@ -82,4 +82,4 @@ std::optional<ReshapeThenTranspose> reshapeFirst(const ops::Shape& input,
   return ReshapeThenTranspose{ops::permute(result, order), ops::inversePermutation(order)};
 }
 
-}  // namespace quench::transforms
+}  // namespace quench::nn

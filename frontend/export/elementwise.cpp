@@ -1,0 +1,124 @@
+#include <cmath>
+
+#include "data/onnx_tensor.h"
+#include "frontend/export/writers.h"
+
+namespace quench::frontend::exporting {
+namespace {
+
+using ops::ElementType;
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr int64_t kBitCastOpset = 26;
+
+TensorId writeClamp(Draft& draft, TensorId x, float low, float high, ElementType element) {
+  if (low == 0 && high == kInfinity && ops::isFloat(element)) {
+    return draft.add("Relu", {x});
+  }
+  return draft.add("Clip", {x, draft.scalar(low, element), draft.scalar(high, element)});
+}
+
+/// For floats, ONNX has only the remainder with the sign of the dividend.
+TensorId writeFloatModulo(Draft& draft, TensorId left, TensorId right, ElementType element) {
+  const TensorId rest = draft.add("Mod", {left, right}, {{"fmod", 1}});
+  const TensorId agreement = draft.add("Mul", {rest, draft.add("Sign", {right})});
+  return draft.add("Where", {draft.add("Less", {agreement, draft.scalar(0, element)}),
+                             draft.add("Add", {rest, right}), rest});
+}
+
+}  // namespace
+
+TensorId writeCast(Draft& draft, TensorId x, ElementType element) {
+  return draft.add("Cast", {x}, {{"to", data::onnxType(element)}});
+}
+
+TensorId writeFunction(Draft& draft, const ops::Unary& op, TensorId x, ElementType element) {
+  using enum ops::UnaryKind;
+  const std::string type = camelCase(toString(op.kind));
+  switch (op.kind) {
+    case clamp:
+      return writeClamp(draft, x, op.alpha, op.beta, element);
+    case silu:
+      return draft.add("Mul", {x, draft.add("Sigmoid", {x})});
+    case gelu_tanh:
+      return draft.add("Gelu", {x}, {{"approximate", "tanh"}});
+    case elu:
+    case leaky_relu:
+      return draft.add(type, {x}, {{"alpha", op.alpha}});
+    case hard_sigmoid:
+      return draft.add(type, {x}, {{"alpha", op.alpha}, {"beta", op.beta}});
+    default:
+      return draft.add(type, {x});
+  }
+}
+
+TensorId write(const ops::Unary& op, const Site& site) {
+  return writeFunction(site.draft, op, site.input(0), site.type(0).element);
+}
+
+TensorId write(const ops::Binary& op, const Site& site) {
+  using enum ops::BinaryKind;
+  const std::vector<TensorId> inputs = site.inputs();
+  const ElementType element = site.type(0).element;
+  switch (op.kind) {
+    case prelu:
+      return site.draft.add("PRelu", inputs);
+    case mod:
+      return ops::isFloat(element) ? writeFloatModulo(site.draft, inputs[0], inputs[1], element)
+                                   : site.draft.add("Mod", inputs);
+    case remainder:
+      return site.draft.add("Mod", inputs, {{"fmod", 1}});
+    case bit_and:
+    case bit_or:
+    case bit_xor:
+      return site.draft.add(text(element == ElementType::boolean ? "" : "Bitwise",
+                                 camelCase(toString(op.kind)).substr(std::size("Bit") - 1)),
+                            inputs);
+    case shift_left:
+    case shift_right:
+      return site.draft.add("BitShift", inputs,
+                            {{"direction", op.kind == shift_left ? "LEFT" : "RIGHT"}});
+    default:
+      return site.draft.add(camelCase(toString(op.kind)), inputs);
+  }
+}
+
+TensorId write(const ops::Compare& op, const Site& site) {
+  return site.draft.add(
+      op.kind == ops::CompareKind::less_equal ? "LessOrEqual" : camelCase(toString(op.kind)),
+      site.inputs());
+}
+
+TensorId write(const ops::Select&, const Site& site) {
+  return site.draft.add("Where", site.inputs());
+}
+
+/// A float that is out of range saturates here, and is undefined in ONNX. Quantizing by blocks
+/// relies on that for the types of up to 16 bits.
+TensorId write(const ops::Cast& op, const Site& site) {
+  TensorId x = site.input(0);
+  if (site.type(0).element == ElementType::f32) {
+    ops::withType(op.to, [&]<class T> {
+      if constexpr (std::is_integral_v<T> && sizeof(T) <= 2) {
+        x = writeClamp(site.draft, x, std::numeric_limits<T>::min(), std::numeric_limits<T>::max(),
+                       ElementType::f32);
+      }
+    });
+  }
+  return writeCast(site.draft, x, op.to);
+}
+
+TensorId write(const ops::Bitcast& op, const Site& site) {
+  site.draft.opset = std::max(site.draft.opset, kBitCastOpset);
+  return site.draft.add("BitCast", site.inputs(), {{"to", data::onnxType(op.to)}});
+}
+
+TensorId write(const ops::Quantize& op, const Site& site) {
+  return site.draft.add("QuantizeLinear", site.inputs(), {{"axis", op.axis}});
+}
+
+TensorId write(const ops::Dequantize& op, const Site& site) {
+  return site.draft.add("DequantizeLinear", site.inputs(), {{"axis", op.axis}});
+}
+
+}  // namespace quench::frontend::exporting

@@ -8,7 +8,7 @@ quench_library(driver EXCLUDE "^(cli|opt)/"
   PRIVATE quench_codegen quench_frontend quench_reference quench_simulator
     nlohmann_json::nlohmann_json)
 quench_use_ir_header(quench_driver)
-set_source_files_properties(compile.cpp PROPERTIES
+set_source_files_properties(build.cpp export.cpp PROPERTIES
   COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

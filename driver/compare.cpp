@@ -77,6 +77,7 @@ Result<Comparison> compare(const CompareRequest& request, Reporter& reporter) {
   // The optimized float model has the artifact's layout, so layers can be compared as they are.
   QUENCH_ASSIGN(const auto pipeline, Pipeline::fromOnnx(std::move(onnx), importOptions));
   QUENCH_TRY(pipeline->optimize());
+  QUENCH_TRY(pipeline->dequantizeWeights());
   const bool fixedOrder = request.engine.kind == EngineKind::runtime;
   QUENCH_ASSIGN(const Snapshot reference, takeSnapshot(pipeline->function(), fixedOrder));
   return compareModels(reference.model, candidate, samples, options, reporter);

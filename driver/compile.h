@@ -1,4 +1,4 @@
-// From an ONNX file to the bytes of an artifact.
+// From an ONNX file, or a saved model, to the bytes of an artifact.
 #pragma once
 
 #include "driver/comparison.h"

@@ -108,6 +108,15 @@ std::string toJson(const Compiled& compiled) {
   return render(json);
 }
 
+std::string toJson(const Written& written) {
+  const auto describeFile = [](const WrittenFile& file) {
+    return Json{{"path", file.path.string()}, {"bytes", file.bytes}};
+  };
+  return render({{"stage", toString(written.stage)},
+                 {"precision", written.precision ? Json(toString(*written.precision)) : Json()},
+                 {"files", listOf(written.files, describeFile)}});
+}
+
 std::string toJson(const Comparison& comparison) { return render(describe(comparison)); }
 
 std::string toJson(const Inspection& inspection) { return render(describe(inspection)); }

@@ -6,10 +6,12 @@
 
 #include "driver/bench.h"
 #include "driver/compile.h"
+#include "driver/export.h"
 
 namespace quench::driver {
 
 std::string toJson(const Compiled& compiled);
+std::string toJson(const Written& written);
 std::string toJson(const Comparison& comparison);
 std::string toJson(const Inspection& inspection);
 std::string toJson(const Benchmark& benchmark);

@@ -77,8 +77,10 @@ using Text = std::string_view;
 constexpr OptionSpec kSpecs[] = {
     {"calib", "DATA",
      "Samples to calibrate on: an image, a .npy, .npz or .pb, or a folder of those", false,
-     [](Text value, CompileOptions& options) { return assignPath(value, options.calibration); }},
-    {"precision", "f32|int8", "The default is int8 with --calib and f32 without", false,
+     [](Text value, CompileOptions& options) { return assignPath(value, options.calibration); },
+     Stage::import, Stage::quantize},
+    {"precision", "f32|int8",
+     "The default is int8 with --calib or for a quantized model, and otherwise f32", false,
      [](Text value, CompileOptions& options) {
        return assignEnum<Precision>(value, options.precision);
      }},
@@ -90,13 +92,16 @@ constexpr OptionSpec kSpecs[] = {
     {"shape", "INPUT=1x3x224x224", "The shape of an input with open dimensions", true,
      [](Text value, CompileOptions& options) {
        return addNamed(value, options.shapes, parseShape);
-     }},
+     },
+     Stage::import, Stage::import},
     {"dim", "SYMBOL=128", "The size of every open dimension with this name", true,
-     [](Text value, CompileOptions& options) { return addNamed(value, options.dims, parseSize); }},
+     [](Text value, CompileOptions& options) { return addNamed(value, options.dims, parseSize); },
+     Stage::import, Stage::import},
     {"const", "INPUT=FILE.npy", "Fix an input to a value", true,
      [](Text value, CompileOptions& options) {
        return addNamed(value, options.constants, [](Text path) { return data::readNpy(path); });
-     }},
+     },
+     Stage::import, Stage::import},
     {"outputs", "NAME,...", "Compute these tensors instead of the model's outputs", true,
      [](Text value, CompileOptions& options) -> Status {
        for (const llvm::StringRef name : llvm::split(value, ',')) {
@@ -104,35 +109,39 @@ constexpr OptionSpec kSpecs[] = {
          options.outputs.push_back(name.str());
        }
        return {};
-     }},
+     },
+     Stage::import, Stage::import},
     {"mean", "V,...", "Subtracted from an image's pixels, which are 0..255. The default is 0",
      false,
      [](Text value, CompileOptions& options) {
        return parseChannelValues(value, options.image.mean);
-     }},
+     },
+     Stage::import, Stage::quantize},
     {"std", "V,...", "Divides an image's pixels after that. The default is 1", false,
      [](Text value, CompileOptions& options) {
        return parseChannelValues(value, options.image.deviation);
-     }},
+     },
+     Stage::import, Stage::quantize},
     {"color", "rgb|bgr|gray", "The order of an image's channels. The default is rgb", false,
      [](Text value, CompileOptions& options) {
        return assignEnum<ops::ColorOrder>(value, options.image.color);
-     }},
+     },
+     Stage::import, Stage::quantize},
     {"resize", "stretch|crop|letterbox",
      "How an image gets the input's size. The default is stretch", false,
      [](Text value, CompileOptions& options) {
        return assignEnum<ops::ImageFit>(value, options.image.fit);
-     }},
+     },
+     Stage::import, Stage::quantize},
     {"dump-dir", "DIR", "Keep the IR after each pass in this folder", false,
-     [](Text value, CompileOptions& options) { return assignPath(value, options.dumpFolder); }},
+     [](Text value, CompileOptions& options) { return assignPath(value, options.dumpFolder); },
+     Stage::import, Stage::schedule},
 };
 
 }  // namespace
 
 Status CompileOptions::check() const {
   const bool quantizes = effectivePrecision() == Precision::int8;
-  QUENCH_REQUIRE(!quantizes || calibration,
-                 "--precision int8 needs samples to calibrate on; give them with --calib DATA");
   QUENCH_REQUIRE(quantizes || !method, "--method has no effect without quantization",
                  calibration ? "" : "; give samples with --calib DATA");
   for (const auto& [name, shape] : shapes) {
@@ -146,6 +155,7 @@ std::span<const OptionSpec> compileOptionSpecs() { return kSpecs; }
 Status setOption(CompileOptions& options, std::string_view name, std::string_view value) {
   const auto* spec = std::ranges::find(kSpecs, name, &OptionSpec::name);
   QUENCH_REQUIRE(spec != std::end(kSpecs), "there is no option '", name, "'");
+  options.given.push_back(spec);
   return within(spec->parse(value, options), "--", name, " ", value);
 }
 

@@ -16,9 +16,14 @@ namespace quench::driver {
 
 QUENCH_NAMED_ENUM(Precision, f32, int8);
 
+/// The parts of a compile, in order.
+QUENCH_NAMED_ENUM(Stage, import, optimize, quantize, schedule);
+
+struct OptionSpec;
+
 struct CompileOptions {
   std::optional<std::filesystem::path> calibration;
-  /// By default int8 with calibration data and f32 without.
+  /// By default int8 with calibration data or for a quantized model, and otherwise f32.
   std::optional<Precision> precision;
   std::optional<quantization::RangeMethod> method;
   /// By input name. A dimension is one size, or a range of them.
@@ -29,6 +34,8 @@ struct CompileOptions {
   std::vector<std::string> outputs;
   ops::ImageOptions image;
   std::optional<std::filesystem::path> dumpFolder;
+  /// The options that `setOption` has set.
+  std::vector<const OptionSpec*> given;
 
   Precision effectivePrecision() const {
     return precision.value_or(calibration ? Precision::int8 : Precision::f32);
@@ -47,6 +54,9 @@ struct OptionSpec {
   std::string_view help;
   bool repeats = false;
   Status (*parse)(std::string_view value, CompileOptions& options) = nullptr;
+  /// It acts in these stages and those between them.
+  Stage first = Stage::quantize;
+  Stage last = Stage::quantize;
 };
 
 std::span<const OptionSpec> compileOptionSpecs();

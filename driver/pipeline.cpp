@@ -1,5 +1,6 @@
 #include "driver/pipeline.h"
 
+#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -43,17 +44,42 @@ Result<std::unique_ptr<Pipeline>> Pipeline::fromOnnx(
   return pipeline;
 }
 
-Result<std::unique_ptr<Pipeline>> Pipeline::fromMlir(const std::filesystem::path& path) {
+Result<std::unique_ptr<Pipeline>> Pipeline::fromMlir(
+    const std::filesystem::path& path, const std::optional<std::filesystem::path>& dumpFolder) {
   auto pipeline = std::make_unique<Pipeline>();
+  pipeline->dumpFolder_ = dumpFolder;
   QUENCH_ASSIGN(const std::string source, data::readFile(path));
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-  const auto parse = [&] {
-    module = mlir::parseSourceString<mlir::ModuleOp>(source, pipeline->context_.get());
-    return static_cast<bool>(module);
-  };
-  QUENCH_TRY(within(collectErrors(*pipeline->context_, parse), path.string()));
-  QUENCH_TRY(within(pipeline->adopt(std::move(module)), path.string()));
+  QUENCH_TRY(within(pipeline->parse(source), path.string()));
   return pipeline;
+}
+
+Result<std::string> Pipeline::toBytecode() {
+  for (mlir::Operation& op : llvm::make_early_inc_range(llvm::reverse(function_.front()))) {
+    if (mlir::isOpTriviallyDead(&op)) {
+      op.erase();
+    }
+  }
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  QUENCH_TRY(collectErrors(*context_,
+                           [&] { return succeeded(mlir::writeBytecodeToFile(*module_, stream)); }));
+  return bytes;
+}
+
+Result<std::unique_ptr<Pipeline>> Pipeline::copy() {
+  auto other = std::make_unique<Pipeline>();
+  QUENCH_ASSIGN(const std::string bytes, toBytecode());
+  QUENCH_TRY(other->parse(bytes));
+  return other;
+}
+
+Status Pipeline::parse(const std::string& source) {
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  QUENCH_TRY(collectErrors(*context_, [&] {
+    module = mlir::parseSourceString<mlir::ModuleOp>(source, context_.get());
+    return static_cast<bool>(module);
+  }));
+  return adopt(std::move(module));
 }
 
 Status Pipeline::adopt(mlir::OwningOpRef<mlir::ModuleOp> module) {
@@ -64,7 +90,11 @@ Status Pipeline::adopt(mlir::OwningOpRef<mlir::ModuleOp> module) {
 
 Status Pipeline::optimize() {
   QUENCH_TRY(run(transforms::createSimplify()));
+  QUENCH_TRY(run(transforms::createFoldQuantizedConstants()));
   QUENCH_TRY(run(transforms::createRecognizeActivations()));
+  QUENCH_TRY(run(transforms::createRecognizeNorms()));
+  QUENCH_TRY(run(transforms::createRecognizeAttention()));
+  QUENCH_TRY(run(transforms::createExpandAttention()));
   QUENCH_TRY(run(transforms::createCancelTransposes()));
   return run(transforms::createFoldIntoWeights());
 }
@@ -75,9 +105,16 @@ Status Pipeline::quantize(std::unique_ptr<mlir::Pass> calibration) {
   return run(quantization::createInsertQuantization());
 }
 
+Status Pipeline::dequantizeWeights() {
+  return run(transforms::createSimplify({.foldDequantize = true}));
+}
+
+Status Pipeline::roundBiases() { return run(quantization::createRoundBiases()); }
+
+Status Pipeline::lowerToIntegers() { return run(quantization::createLowerToIntegers()); }
+
 Status Pipeline::schedule() {
-  QUENCH_TRY(run(quantization::createLowerToIntegers()));
-  QUENCH_TRY(run(transforms::createSimplify({.foldDequantize = true})));
+  QUENCH_TRY(dequantizeWeights());
   QUENCH_TRY(run(transforms::createMarkFixedOrder()));
   return run(transforms::createFuse());
 }

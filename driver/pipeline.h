@@ -20,18 +20,30 @@ class Pipeline {
       frontend::OnnxModel model, const frontend::ImportOptions& options,
       const std::optional<std::filesystem::path>& dumpFolder = {});
   /// Reads IR at any stage, as text or bytecode.
-  static Result<std::unique_ptr<Pipeline>> fromMlir(const std::filesystem::path& path);
+  static Result<std::unique_ptr<Pipeline>> fromMlir(
+      const std::filesystem::path& path,
+      const std::optional<std::filesystem::path>& dumpFolder = {});
 
+  mlir::ModuleOp module() const { return *module_; }
   mlir::func::FuncOp function() const { return function_; }
+  /// Leaves out the code and constants that are dead.
+  Result<std::string> toBytecode();
+  Result<std::unique_ptr<Pipeline>> copy();
 
   /// Everything that leaves the model in float and computing the same.
   Status optimize();
   /// `calibration` is the pass that sets the activations' ranges.
   Status quantize(std::unique_ptr<mlir::Pass> calibration);
+  /// Replaces the constants behind a dequantize by the floats that they stand for.
+  Status dequantizeWeights();
+  /// Makes a quantized model's biases i32, as ONNX has them.
+  Status roundBiases();
+  Status lowerToIntegers();
   /// Settles how the ops will run.
   Status schedule();
 
  private:
+  Status parse(const std::string& source);
   Status adopt(mlir::OwningOpRef<mlir::ModuleOp> module);
   Status run(std::unique_ptr<mlir::Pass> pass);
   Status dump(std::string_view stage);

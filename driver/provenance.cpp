@@ -22,23 +22,45 @@ Result<ops::Tensor> decodeNpy(const std::string& bytes) {
   return array.read();
 }
 
+nlohmann::json parse(std::string_view record) {
+  auto options = nlohmann::json::parse(record, nullptr, /*allow_exceptions=*/false);
+  return options.is_object() ? options : nlohmann::json::object();
+}
+
+std::string render(const nlohmann::json& record) {
+  return record.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 }  // namespace
 
-std::string recordOptions(const CompileOptions& options, size_t calibrationSamples) {
-  nlohmann::json record{{"precision", toString(options.effectivePrecision())}};
-  if (options.effectivePrecision() != Precision::f32) {
-    record["method"] = toString(options.effectiveMethod());
-    record["calibration_samples"] = calibrationSamples;
-  }
+std::string recordImport(const CompileOptions& options) {
+  auto record = nlohmann::json::object();
   for (const auto& [name, value] : options.constants) {
     const bool fits = value.view().byteSize() <= kMaxRecordedBytes;
     record["const"][name] = fits ? nlohmann::json(llvm::toHex(data::encodeNpy(value))) : nullptr;
   }
-  return record.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return render(record);
+}
+
+std::string recordCalibration(std::string_view earlier, const CompileOptions& options,
+                              size_t calibrationSamples) {
+  nlohmann::json record = parse(earlier);
+  record["precision"] = toString(options.effectivePrecision());
+  if (options.effectivePrecision() != Precision::f32) {
+    record["method"] = toString(options.effectiveMethod());
+    record["calibration_samples"] = calibrationSamples;
+  }
+  return render(record);
+}
+
+std::string recordOwnScales(std::string_view earlier, Precision precision) {
+  nlohmann::json record = parse(earlier);
+  record.update({{"precision", toString(precision)}, {"already_quantized", true}});
+  return render(record);
 }
 
 std::map<std::string, ops::Tensor> recordedConstants(std::string_view record) {
-  const auto options = nlohmann::json::parse(record, nullptr, /*allow_exceptions=*/false);
+  const nlohmann::json options = parse(record);
   std::map<std::string, ops::Tensor> constants;
   if (!options.contains("const")) {
     return constants;

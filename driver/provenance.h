@@ -6,8 +6,14 @@
 
 namespace quench::driver {
 
-/// JSON. The image options and the inputs' shapes are not in it; the artifact holds them anyway.
-std::string recordOptions(const CompileOptions& options, size_t calibrationSamples);
+// The record is JSON, and each stage adds to it. The image options and the inputs' shapes are not
+// in it; the artifact holds them anyway.
+
+std::string recordImport(const CompileOptions& options);
+std::string recordCalibration(std::string_view earlier, const CompileOptions& options,
+                              size_t calibrationSamples);
+/// For a model that came quantized.
+std::string recordOwnScales(std::string_view earlier, Precision precision);
 
 /// The values of the inputs that `--const` fixed, as far as they were small enough to record.
 std::map<std::string, ops::Tensor> recordedConstants(std::string_view record);

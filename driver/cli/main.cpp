@@ -51,17 +51,22 @@ void addThreads(CLI::App* parser, Count& threads) {
       ->check(CLI::Range(0, runtime::kMaxThreads).description(""));
 }
 
+template <class Enum, class Target>
+CLI::Option* addEnum(CLI::App* parser, const std::string& flag, Target& target,
+                     const std::string& help) {
+  const auto choose = [&target, flag](const std::string& name) {
+    const auto parsed = parseEnum<Enum>(name);
+    if (!parsed.ok()) {
+      throw CLI::ValidationError(flag, parsed.error().message());
+    }
+    target = *parsed;
+  };
+  return parser->add_option_function<std::string>(flag, choose, help);
+}
+
 template <class Kind>
 void addEngine(CLI::App* parser, Kind& kind, const std::string& help) {
-  const auto choose = [&](const std::string& name) {
-    const auto parsed = parseEnum<driver::EngineKind>(name);
-    if (!parsed.ok()) {
-      throw CLI::ValidationError("--engine", parsed.error().message());
-    }
-    kind = *parsed;
-  };
-  parser->add_option_function<std::string>("--engine", choose, help)
-      ->type_name("runtime|simulator");
+  addEnum<driver::EngineKind>(parser, "--engine", kind, help)->type_name("runtime|simulator");
 }
 
 void addCompileOption(CLI::App* parser, const driver::OptionSpec& spec,
@@ -84,41 +89,81 @@ const CLI::Option* addJsonFlag(CLI::App* parser) {
   return parser->add_flag("--json")->description("Print one JSON object");
 }
 
+template <class Outcome>
+Result<std::string> report(const Result<Outcome>& outcome, bool asJson) {
+  QUENCH_TRY(outcome);
+  return asJson ? driver::toJson(*outcome) : toText(*outcome);
+}
+
 /// Adds `--json`, and makes an action that reports the result of `work` in the chosen form.
 template <class Work>
 Command reporting(CLI::App* parser, Work work) {
   const CLI::Option* json = addJsonFlag(parser);
+  return {parser, [=](Terminal& terminal) { return report(work(terminal), !json->empty()); }};
+}
+
+struct BuildArguments {
+  fs::path model;
+  fs::path output;
+  driver::CompileOptions options;
+  std::optional<driver::Stage> saveAfter;
+};
+
+/// Adds what compile and export share. `work` runs unless the model is only to be saved.
+template <class Work>
+Command building(CLI::App* parser, const std::string& outputKind, const std::string& product,
+                 Work work) {
+  const auto arguments = std::make_shared<BuildArguments>();
+  addPath(parser, "model", arguments->model, "MODEL.onnx", "The model, or a file from --save-after")
+      ->required();
+  addPath(parser, "-o,--output", arguments->output, outputKind, text("The ", product, " to write"))
+      ->required();
+  for (const driver::OptionSpec& spec : driver::compileOptionSpecs()) {
+    addCompileOption(parser, spec, arguments->options);
+  }
+  addEnum<driver::Stage>(parser, "--save-after", arguments->saveAfter,
+                         "Stop after this stage, and write MLIR bytecode to -o instead")
+      ->type_name("import|optimize|quantize");
+  const CLI::Option* json = addJsonFlag(parser);
   return {parser, [=](Terminal& terminal) -> Result<std::string> {
-            QUENCH_ASSIGN(const auto result, work(terminal));
-            return *json ? driver::toJson(result) : toText(result);
+            const auto& [model, output, options, stage] = *arguments;
+            std::error_code missing;
+            QUENCH_REQUIRE(!fs::equivalent(model, output, missing), output.string(), ": the ",
+                           product, " would overwrite the model; choose another -o");
+            QUENCH_TRY(data::checkWritable(output));
+            return stage ? report(driver::saveAfter(*stage, model, options, output, terminal),
+                                  !json->empty())
+                         : report(work(*arguments, terminal), !json->empty());
           }};
 }
 
 Command compileCommand(CLI::App& app) {
-  struct Arguments {
-    fs::path model;
-    fs::path output;
-    driver::CompileOptions options;
-  };
-  const auto arguments = std::make_shared<Arguments>();
   CLI::App* parser = addCommand(app, "compile", "Compile an ONNX model to an artifact",
                                 "model.onnx -o model.qm --calib photos/ --mean 127.5 --std 127.5");
-  addPath(parser, "model", arguments->model, "MODEL.onnx", "The model")->required();
-  addPath(parser, "-o,--output", arguments->output, "OUT.qm", "The artifact to write")->required();
-  for (const driver::OptionSpec& spec : driver::compileOptionSpecs()) {
-    addCompileOption(parser, spec, arguments->options);
-  }
-  return reporting(parser, [=](Terminal& terminal) -> Result<driver::Compiled> {
-    std::error_code missing;
-    QUENCH_REQUIRE(!fs::equivalent(arguments->model, arguments->output, missing),
-                   arguments->output.string(),
-                   ": the artifact would overwrite the model; choose another -o");
-    QUENCH_TRY(data::checkWritable(arguments->output));
-    QUENCH_ASSIGN(driver::Compiled compiled,
-                  driver::compile(arguments->model, arguments->options, terminal));
-    QUENCH_TRY(data::writeFile(arguments->output, compiled.artifact));
-    return compiled;
-  });
+  return building(
+      parser, "OUT.qm", "artifact",
+      [](const BuildArguments& arguments, Terminal& terminal) -> Result<driver::Compiled> {
+        QUENCH_ASSIGN(driver::Compiled compiled,
+                      driver::compile(arguments.model, arguments.options, terminal));
+        QUENCH_TRY(data::writeFile(arguments.output, compiled.artifact));
+        return compiled;
+      });
+}
+
+Command exportCommand(CLI::App& app) {
+  CLI::App* parser = addCommand(app, "export", "Write the optimized model as ONNX, in float or QDQ",
+                                "model.onnx -o quantized.onnx --calib photos/");
+  const auto external = std::make_shared<bool>();
+  Command command = building(parser, "OUT.onnx", "export",
+                             [=](const BuildArguments& arguments, Terminal& terminal) {
+                               return driver::exportOnnx(arguments.model, arguments.options,
+                                                         arguments.output, *external, terminal);
+                             });
+  parser
+      ->add_flag("--external-data", *external,
+                 "Put the weights in OUT.onnx.data even if they are under 2 GiB")
+      ->excludes("--save-after");
+  return command;
 }
 
 Command runCommand(CLI::App& app) {
@@ -203,8 +248,8 @@ Result<std::string> dispatch(int argc, char** argv, Terminal& terminal) {
   app.set_version_flag("--version", "quench " QUENCH_VERSION);
   app.footer("Example:\n  quench compile model.onnx -o model.qm --calib photos/");
   app.get_formatter()->column_width(36);
-  const std::array commands{compileCommand(app), runCommand(app), compareCommand(app),
-                            benchCommand(app), inspectCommand(app)};
+  const std::array commands{compileCommand(app), runCommand(app),     compareCommand(app),
+                            benchCommand(app),   inspectCommand(app), exportCommand(app)};
   app.require_subcommand(0, 1);
   try {
     app.parse(argc, argv);

@@ -153,6 +153,15 @@ std::string toText(const driver::Compiled& compiled) {
   return table.render();
 }
 
+std::string toText(const driver::Written& written) {
+  Table table("ll");
+  for (const driver::WrittenFile& file : written.files) {
+    table.add({"Wrote", text(file.path.string(), ", ", bytes(file.bytes))});
+  }
+  table.add({"Precision", written.precision ? text(*written.precision) : "not chosen yet"});
+  return table.render();
+}
+
 std::string toText(const driver::Comparison& comparison) {
   const auto share = [&](size_t count) {
     return percent(static_cast<double>(count), static_cast<double>(comparison.samples));

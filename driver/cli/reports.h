@@ -5,10 +5,12 @@
 
 #include "driver/bench.h"
 #include "driver/compile.h"
+#include "driver/export.h"
 
 namespace quench::cli {
 
 std::string toText(const driver::Compiled& compiled);
+std::string toText(const driver::Written& written);
 std::string toText(const driver::Comparison& comparison);
 std::string toText(const driver::Inspection& inspection);
 std::string toText(const driver::Benchmark& benchmark);

@@ -1,0 +1,28 @@
+// A model on its way through the stages, from an ONNX file or from where a saved model stopped.
+#pragma once
+
+#include "data/data_set.h"
+#include "driver/checkpoint.h"
+#include "driver/pipeline.h"
+#include "driver/reporter.h"
+
+namespace quench::driver {
+
+struct Build {
+  std::unique_ptr<Pipeline> pipeline;
+  Checkpoint checkpoint;
+  /// The calibration data, once the quantize stage has run with some.
+  std::optional<data::DataSet> samples;
+  /// An artifact that computes in float, to measure against. Only a build that goes on to the
+  /// schedule stage in int8, with samples, has one.
+  std::string floatArtifact;
+
+  /// Runs the stages up to `last`, and refuses the options that act in none of them.
+  static Result<Build> run(const std::filesystem::path& model, const CompileOptions& options,
+                           Stage last, Reporter& reporter);
+
+  /// The IR as it is now.
+  Result<std::string> toArtifact() const;
+};
+
+}  // namespace quench::driver

@@ -1,0 +1,66 @@
+#include "driver/export.h"
+
+#include "data/files.h"
+#include "driver/build.h"
+#include "frontend/export/export.h"
+#include "quantization/already_quantized.h"
+
+namespace quench::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+Status addFile(Written& written, const fs::path& path, std::string_view bytes) {
+  written.files.push_back({path, std::ssize(bytes)});
+  return data::writeFile(path, bytes);
+}
+
+}  // namespace
+
+Result<Written> exportOnnx(const fs::path& model, const CompileOptions& options,
+                           const fs::path& output, bool externalData, Reporter& reporter) {
+  QUENCH_REQUIRE(options.calibration || options.image == ops::ImageOptions(),
+                 "an ONNX file does not hold --mean, --std, --color and --resize, ",
+                 "so they have no effect without --calib");
+  QUENCH_ASSIGN(const Build build, Build::run(model, options, Stage::quantize, reporter));
+  const Precision precision = build.checkpoint.precision;
+  if (precision != Precision::f32) {
+    QUENCH_TRY(build.pipeline->roundBiases());
+  }
+  const mlir::func::FuncOp function = build.pipeline->function();
+  QUENCH_REQUIRE(precision != Precision::f32 || quantization::alreadyQuantized(function) !=
+                                                    quantization::AlreadyQuantized::yes,
+                 "the model is quantized already, so it cannot be exported with --precision f32");
+
+  const fs::path dataFile = output.string() + ".data";
+  QUENCH_ASSIGN(const frontend::ExportedModel exported,
+                frontend::exportModel(
+                    function, {dataFile.filename().string(), externalData, QUENCH_VERSION}));
+  Written written{Stage::quantize, precision};
+  // The weights come first, so that no model is ever there without them.
+  if (!exported.data.empty()) {
+    QUENCH_TRY(addFile(written, dataFile, exported.data));
+  }
+  QUENCH_TRY(addFile(written, output, exported.model));
+  return written;
+}
+
+Result<Written> saveAfter(Stage stage, const fs::path& model, const CompileOptions& options,
+                          const fs::path& output, Reporter& reporter) {
+  QUENCH_REQUIRE(stage != Stage::schedule,
+                 "what follows the schedule stage is the artifact; leave --save-after out");
+  QUENCH_REQUIRE(
+      output.extension() != ".qm" && output.extension() != ".onnx", output.string(),
+      ": --save-after writes MLIR bytecode instead; give -o a name such as model.mlirbc");
+  QUENCH_ASSIGN(const Build build, Build::run(model, options, stage, reporter));
+  build.checkpoint.attachTo(build.pipeline->module());
+  Written written{stage};
+  if (stage == Stage::quantize) {
+    written.precision = build.checkpoint.precision;
+  }
+  QUENCH_ASSIGN(const std::string bytecode, build.pipeline->toBytecode());
+  QUENCH_TRY(addFile(written, output, bytecode));
+  return written;
+}
+
+}  // namespace quench::driver

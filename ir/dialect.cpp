@@ -4,6 +4,37 @@
 #include "llvm/ADT/TypeSwitch.h"
 #include "mlir/IR/DialectImplementation.h"
 
+namespace quench::nn {
+namespace {
+
+/// MLIR's own form for a bare list keeps seven digits, and an f32 may need nine.
+void printScales(mlir::AsmPrinter& printer, mlir::DenseF32ArrayAttr scales) {
+  printer << '[';
+  llvm::interleaveComma(scales.asArrayRef(), printer,
+                        [&](float scale) { printer.printFloat(llvm::APFloat(scale)); });
+  printer << ']';
+}
+
+/// Some floats print as their bits, which MLIR's own parser would take for those of a double.
+mlir::FailureOr<mlir::DenseF32ArrayAttr> parseScales(mlir::AsmParser& parser) {
+  llvm::SmallVector<float, 2> scales;
+  const auto parseScale = [&] {
+    llvm::APFloat scale(0.0F);
+    const mlir::ParseResult outcome = parser.parseFloat(llvm::APFloat::IEEEsingle(), scale);
+    bool inexact = false;
+    scale.convert(llvm::APFloat::IEEEsingle(), llvm::APFloat::rmNearestTiesToEven, &inexact);
+    scales.push_back(scale.convertToFloat());
+    return outcome;
+  };
+  if (parser.parseCommaSeparatedList(mlir::AsmParser::Delimiter::Square, parseScale)) {
+    return mlir::failure();
+  }
+  return mlir::DenseF32ArrayAttr::get(parser.getContext(), scales);
+}
+
+}  // namespace
+}  // namespace quench::nn
+
 // clang-format off
 #include "ir/dialect.cpp.inc"
 #include "ir/interfaces.cpp.inc"

@@ -41,10 +41,15 @@ def NN_DimsAttr : NN_Attr<"Dims", "dims"> {
   let hasCustomAssemblyFormat = 1;
 }
 
+def NN_Scales : AttrParameter<"::mlir::DenseF32ArrayAttr", "a list of f32"> {
+  let parser = "parseScales($_parser)";
+  let printer = "printScales($_printer, $_self)";
+}
+
 def NN_RescaleAttr : NN_Attr<"Rescale", "rescale"> {
   let summary = "how an integer op reads its inputs and scales its accumulator";
   let parameters = (ins "::mlir::DenseI32ArrayAttr":$input_zero_points,
-                        "::mlir::DenseF32ArrayAttr":$scales,
+                        NN_Scales:$scales,
                         "::mlir::Type":$output_type,
                         "int32_t":$output_zero_point);
   let assemblyFormat = "`<` struct(params) `>`";

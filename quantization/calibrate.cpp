@@ -33,6 +33,15 @@ void setRange(mlir::Value value, Range range) {
   }
 }
 
+/// The fill of such a pad is often as low as -inf. The pools share its scale and show every value
+/// that matters, so what lies below those may saturate.
+bool onlyPadsIntegerMaxPools(mlir::Value value, const IntegerPlan& plan) {
+  return value.getDefiningOp<nn::PadOp>() &&
+         llvm::all_of(value.getUsers(), [&](mlir::Operation* user) {
+           return mlir::isa<nn::PoolOp>(user) && plan.formOf(user) == nn::IntegerForm::unchanged;
+         });
+}
+
 Result<Histograms> gather(mlir::func::FuncOp function, const IntegerPlan& plan,
                           const SampleRunner& runner) {
   Histograms histograms;
@@ -41,8 +50,10 @@ Result<Histograms> gather(mlir::func::FuncOp function, const IntegerPlan& plan,
   }
   const auto observe = [&](mlir::Value value, const ops::TensorView& tensor) -> Status {
     auto* found = histograms.find(value);
-    QUENCH_REQUIRE(found == histograms.end() || found->second.add(tensor.as<float>()), "node '",
-                   nn::nodeNameOf(value.getLoc()),
+    if (found == histograms.end() || onlyPadsIntegerMaxPools(value, plan)) {
+      return {};
+    }
+    QUENCH_REQUIRE(found->second.add(tensor.as<float>()), "node '", nn::nodeNameOf(value.getLoc()),
                    "' gives NaN or infinity, so its result cannot be quantized");
     return {};
   };

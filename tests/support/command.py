@@ -39,8 +39,8 @@ class Quench:
     def refusal(self, *arguments, **environment):
         """The message of a command that must refuse its input."""
         done = self(*arguments, status=BAD_INPUT, **environment)
-        assert done.stdout == ""
-        assert "error: " in done.stderr
+        assert done.stdout == "", done.stdout
+        assert "error: " in done.stderr, done.stderr
         return done.stderr
 
     def save(self, name, arrays):
@@ -80,7 +80,7 @@ class Quench:
         for instruction_set in instruction_sets:
             for threads in (1, 2):
                 actual = self.integers(sample, "--threads", threads, QUENCH_ISA=instruction_set)
-                assert actual
+                assert actual, "nothing is quantized"
                 for file, tensor in actual.items():
                     where = f"{file} on {threads} threads of '{instruction_set}'"
                     np.testing.assert_array_equal(tensor, expected[file], where, strict=True)

@@ -60,6 +60,8 @@ class RuntimeEngine : public Engine, runtime::Observer {
 Result<std::unique_ptr<Engine>> Engine::create(std::shared_ptr<const runtime::Model> model,
                                                const EngineOptions& options) {
   if (options.kind == EngineKind::simulator) {
+    QUENCH_REQUIRE(options.threads == 1,
+                   "--threads is for the runtime; the simulator uses one thread");
     return std::make_unique<SimulatorEngine>(std::move(model));
   }
   QUENCH_ASSIGN(auto session, runtime::Session::create(model, {options.threads, options.fuse}));

@@ -49,6 +49,7 @@ Result<std::unique_ptr<Pipeline>> Pipeline::fromMlir(
   auto pipeline = std::make_unique<Pipeline>();
   pipeline->dumpFolder_ = dumpFolder;
   QUENCH_ASSIGN(const std::string source, data::readFile(path));
+  QUENCH_REQUIRE(!source.empty(), path.string(), ": the file is empty");
   QUENCH_TRY(within(pipeline->parse(source), path.string()));
   return pipeline;
 }

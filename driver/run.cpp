@@ -122,8 +122,6 @@ Result<size_t> runToFiles(const RunRequest& request, Reporter& reporter) {
   const bool isIr = request.model.extension() == ".mlir";
   const EngineKind kind =
       request.engine.value_or(isIr ? EngineKind::simulator : EngineKind::runtime);
-  QUENCH_REQUIRE(kind == EngineKind::runtime || request.threads.value_or(1) == 1,
-                 "--threads is for the runtime; the simulator uses one thread");
   std::unique_ptr<Pipeline> pipeline;
   std::shared_ptr<const runtime::Model> model;
   if (isIr) {

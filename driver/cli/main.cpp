@@ -128,8 +128,10 @@ Command building(CLI::App* parser, const std::string& outputKind, const std::str
   return {parser, [=](Terminal& terminal) -> Result<std::string> {
             const auto& [model, output, options, stage] = *arguments;
             std::error_code missing;
-            QUENCH_REQUIRE(!fs::equivalent(model, output, missing), output.string(), ": the ",
-                           product, " would overwrite the model; choose another -o");
+            for (const fs::path& input : {model, options.calibration.value_or("")}) {
+              QUENCH_REQUIRE(!fs::equivalent(input, output, missing), output.string(), ": the ",
+                             product, " would overwrite this input; choose another -o");
+            }
             QUENCH_TRY(data::checkWritable(output));
             return stage ? report(driver::saveAfter(*stage, model, options, output, terminal),
                                   !json->empty())

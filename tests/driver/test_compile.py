@@ -1,0 +1,192 @@
+"""`quench compile` and its options."""
+
+import hashlib
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from PIL import Image
+
+from benchmarks.peer import sqnr_db
+from tests.support.command import INSTRUCTION_SETS, Quench
+from tests.support.onnx_graph import Graph
+
+COMPILE = ("compile", "model.onnx", "-o", "model.qm")
+
+
+def identity(shape):
+    graph = Graph()
+    return graph.output(graph.op("Identity", graph.input(shape), name="y"))
+
+
+def test_the_summary_gives_sizes_memory_float_ops_and_accuracy(quench, classifier):
+    done = quench(*COMPILE, "--calib", "calibration.npz")
+    lines = dict(line.split("  ", 1) for line in done.stdout.splitlines())
+    assert f"{(quench.folder / 'model.qm').stat().st_size / 1000:.1f} kB" in lines["Size"]
+    assert "arena" in lines["Memory"]
+    assert lines["Left in float"].strip() == "1 softmax"
+    assert "dB (SQNR on 16 of 16 calibration samples)" in lines["Accuracy"]
+
+
+def test_the_summarys_accuracy_is_the_real_one(quench, classifier):
+    samples = classifier.samples(8)
+    (reported,) = quench.compile(classifier, samples)["accuracy"]["outputs"]
+    measured = sqnr_db(classifier.expected(samples)["scores"], quench.run(samples)["scores"])
+    assert reported["sqnr_db"] == pytest.approx(measured, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("flags", "precision"),
+    [
+        ((), "f32"),
+        (("--calib", "calibration.npz"), "int8"),
+        (("--calib", "calibration.npz", "--precision", "f32"), "f32"),
+    ],
+)
+def test_the_precision_follows_from_the_options(quench, classifier, flags, precision):
+    ops = quench.json(*COMPILE, *flags)["ops"]
+    assert [op["precision"] for op in ops if op["kind"] in ("conv", "linear")] == [precision] * 2
+
+
+def test_minmax_keeps_a_rare_extreme_that_mse_gives_up(quench):
+    graph = Graph()
+    x = graph.op("Conv", graph.input([1, 1, 256, 256]), np.ones((1, 1, 1, 1)), name="y")
+    graph.output(x)
+    samples = graph.samples(16)
+    samples["x"][0, 0, 0, 0, 0] = 50
+    quench.compile(graph, samples, "--method", "minmax")
+    assert quench.run(samples)["y"].max() == pytest.approx(50, abs=0.25)
+    quench.compile(graph, samples, "--method", "mse")
+    assert quench.run(samples)["y"].max() < 45
+
+
+def test_the_same_inputs_give_the_same_bytes_in_any_folder_and_on_any_cpu(quench, classifier):
+    other = Quench(quench.folder / "another folder")
+    other.folder.mkdir()
+    model = shutil.copy(quench.folder / "model.onnx", other.folder / "renamed.onnx")
+    data = quench.folder / "calibration.npz"
+    for isa in INSTRUCTION_SETS:
+        other("compile", model, "-o", "copy.qm", "--calib", data, QUENCH_ISA=isa)
+        assert (other.folder / "copy.qm").read_bytes() == (quench.folder / "model.qm").read_bytes()
+
+
+def test_the_artifact_records_its_source(quench, classifier):
+    digest = hashlib.sha256((quench.folder / "model.onnx").read_bytes()).hexdigest()
+    report = quench.json("inspect", "model.qm")
+    assert report["source_sha256"] == digest
+    assert report["options"]["calibration_samples"] == 16
+
+
+def test_the_ir_after_every_pass_can_be_run(quench, classifier):
+    samples = classifier.samples(4)
+    quench.compile(classifier, samples, "--dump-dir", "stages")
+    stages = sorted((quench.folder / "stages").iterdir())
+    assert [stages[0].name, stages[-1].name[3:]] == ["00-import.mlir", "nn-fuse.mlir"]
+    expected = classifier.expected(samples)["scores"]
+    for stage in stages:
+        scores = quench.run(samples, artifact=stage)["scores"]
+        assert sqnr_db(expected, scores) > (25 if "nn.quantize" in stage.read_text() else 100), (
+            stage
+        )
+    np.testing.assert_array_equal(scores, quench.run(samples, "--engine", "simulator")["scores"])
+
+
+def test_each_input_is_calibrated_on_its_own_array(quench):
+    graph = Graph()
+    small, large = graph.input([1, 4, 6, 6], "small"), graph.input([1, 2, 3, 3], "large")
+    graph.output(graph.conv(small, 4), graph.op("Conv", large, graph.weights(4, 2, 1, 1)))
+    samples = graph.samples(8)
+    samples = {"large": samples["large"] * 1000, "small": samples["small"]}
+    quench.compile(graph, samples)
+    actual = quench.run(samples)
+    for name, expected in graph.expected(samples).items():
+        assert 30 < sqnr_db(expected, actual[name]) < 70
+
+
+@pytest.mark.parametrize(
+    ("flags", "shape"),
+    [
+        (("--shape", "x=2x3x5x4"), [2, 3, 5, 4]),
+        (("--dim", "height=5", "--dim", "width=4"), [1, 3, 5, 4]),
+        (("--calib", "data.npz"), [1, 3, 6, 7]),
+    ],
+)
+def test_open_dimensions_are_settled(quench, flags, shape):
+    quench.save("data.npz", {"x": np.ones((1, 3, 6, 7), np.float32)})
+    report = quench.compile(identity(["batch", 3, "height", "width"]), None, *flags)
+    assert report["inputs"] == [{"name": "x", "type": "f32", "shape": shape}]
+
+
+def test_an_open_batch_becomes_one_with_a_note_and_other_open_dimensions_need_a_flag(quench):
+    onnx.save(identity(["batch", 3]).model, quench.folder / "model.onnx")
+    assert "leading dimension of input 'x' [batch, 3] is set to 1" in quench(*COMPILE).stderr
+    onnx.save(identity([1, "length"]).model, quench.folder / "model.onnx")
+    assert "--shape x=1xN" in quench.refusal(*COMPILE)
+
+
+def test_const_fixes_an_input_whose_name_may_hold_an_equals_sign(quench):
+    graph = Graph()
+    graph.output(graph.op("Add", graph.input([2]), graph.input([2], "a=b"), name="y"))
+    np.save(quench.folder / "b.npy", np.float32([10, 20]))
+    report = quench.compile(graph, None, "--const", "a=b=b.npy")
+    assert [port["name"] for port in report["inputs"]] == ["x"]
+    assert quench.run({"x": np.float32([1, 2])})["y"].tolist() == [11, 22]
+    (output,) = quench.json("compare", "model.onnx", "model.qm", "--data", "data.npz")["outputs"]
+    assert output["max_error"] == 0
+
+
+def test_outputs_cuts_the_model(quench, classifier):
+    report = quench.compile(classifier, None, "--outputs", "relu,first")
+    assert "linear" not in [op["kind"] for op in report["ops"]]
+    results = quench.run(classifier.samples(1))
+    assert results["first"].min() < 0
+    np.testing.assert_array_equal(results["relu"], np.maximum(results["first"], 0))
+
+
+@pytest.mark.parametrize(
+    ("flags", "top_left", "bottom_right"),
+    [
+        ((), [10, 20, 40], [10, 20, 40]),
+        (("--color", "bgr", "--mean", "1,2,4", "--std", "2"), [19.5, 9, 3], [19.5, 9, 3]),
+        (("--resize", "letterbox"), [10, 20, 40], [114, 114, 114]),
+    ],
+)
+def test_image_options_are_stored_for_later_commands(quench, flags, top_left, bottom_right):
+    quench.compile(identity([1, 3, 4, 4]), None, *flags)
+    Image.new("RGB", (16, 8), (10, 20, 40)).save(quench.folder / "photo.png")
+    quench("run", "model.qm", "photo.png", "-o", "result.npz")
+    (pixels,) = quench.load("result.npz")["y"]
+    assert [pixels[:, 0, 0].tolist(), pixels[:, 3, 3].tolist()] == [top_left, bottom_right]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--precision int8", "--calib"),
+        ("--precision int3", "int3"),
+        ("--method minmax", "--method has no effect"),
+        ("--shape z=1x3x8x8", "no such input"),
+        ("--shape x=1x3x8", "3 dimensions do not suit"),
+        ("--shape x=1x4x8x8", "is fixed"),
+        ("--shape x=1xthree", "'three' is not a whole number"),
+        ("--shape 1x3x8x8", "NAME=VALUE"),
+        ("--shape x=1x3x8x8 --shape x=1x3x8x8", "given twice"),
+        ("--dim length=4", "no open dimension has that name"),
+        ("--const x=absent.npy", "absent.npy"),
+        ("--outputs absent", "absent"),
+        ("--mean 1,2", "one value, or three"),
+        ("--mean nan", "not a number"),
+        ("--std 0", "--std"),
+        ("--color cmyk", "cmyk"),
+        ("--resize fill", "fill"),
+        ("--unknown", "--unknown"),
+    ],
+)
+def test_an_option_that_cannot_take_effect_is_refused(quench, classifier, flags, cause):
+    assert cause in quench.refusal(*COMPILE, *flags.split())
+
+
+def test_image_options_are_refused_for_an_input_that_is_no_image(quench):
+    onnx.save(identity([5]).model, quench.folder / "model.onnx")
+    assert "image options cannot apply" in quench.refusal(*COMPILE, "--mean", "3")

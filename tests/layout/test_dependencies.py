@@ -1,0 +1,64 @@
+"""Folders depend on each other in one direction, and heavy libraries stay where they belong."""
+
+import graphlib
+import re
+
+import pytest
+
+from benchmarks.product import REPOSITORY
+
+# The kernels that the compiler and the simulator may use, as against the tuned ones.
+REFERENCE = "kernels/reference"
+MLIR = {"mlir", "llvm"}
+
+# What each folder may include besides itself, base/ and the system's headers.
+ALLOWED = {
+    "base": set(),
+    "ops": set(),
+    "artifact": {"ops", "flatbuffers"},
+    "kernels": {"ops"},
+    "runtime": {"ops", "artifact", "kernels"},
+    "simulator": {"ops", REFERENCE, "Eigen"},
+    "data": {"ops", "onnx"},
+    "ir": {"ops", *MLIR},
+    "frontend": {"ops", "data", "ir", REFERENCE, "onnx", "google", *MLIR},
+    "transforms": {"ops", "ir", "simulator", *MLIR},
+    "quantization": {"ops", "ir", "simulator", "transforms", *MLIR},
+    "codegen": {"ops", "artifact", "ir", "kernels/packing.h", *MLIR},
+    "driver": {
+        *("ops", "artifact", "runtime", "simulator", "data", REFERENCE),
+        *("ir", "frontend", "transforms", "quantization", "codegen", "CLI", "nlohmann", *MLIR),
+    },
+}
+SYSTEM = {"sys"}
+NOT_THE_PRODUCT = {"tests", "benchmarks", "examples"}
+
+
+def includes(folder):
+    """Each file of the folder with each header that it names by a path."""
+    for source in sorted((REPOSITORY / folder).rglob("*")):
+        if source.suffix in (".h", ".c", ".cpp"):
+            for header in re.findall(r'^#\s*include ["<](\S+/\S+)[">]', source.read_text(), re.M):
+                yield source.relative_to(REPOSITORY), header
+
+
+def test_the_table_has_every_folder_and_no_cycle():
+    folders = {path.parent.name for path in REPOSITORY.glob("*/CMakeLists.txt")}
+    assert folders - NOT_THE_PRODUCT == set(ALLOWED)
+    uses = {folder: {each.split("/")[0] for each in ALLOWED[folder]} for folder in ALLOWED}
+    graphlib.TopologicalSorter(uses).prepare()
+
+
+@pytest.mark.parametrize("folder", ALLOWED)
+def test_a_folder_includes_only_what_the_table_allows(folder):
+    allowed = tuple(f"{each}/" for each in (folder, "base", *SYSTEM, *ALLOWED[folder]))
+    found = list(includes(folder))
+    assert found
+    strays = [f"{file}: {header}" for file, header in found if not f"{header}/".startswith(allowed)]
+    assert strays == []
+
+
+def test_the_reference_kernels_use_no_tuned_ones():
+    headers = {header for _, header in includes(REFERENCE) if header.startswith("kernels/")}
+    shared = {header for header in headers if not header.startswith(REFERENCE)}
+    assert shared == {"kernels/elementary.h", "kernels/resize_taps.h"}

@@ -35,6 +35,11 @@ if(NOT QUENCH_BUILD_COMPILER)
   return()
 endif()
 
+quench_unit_tests(artifact quench_runtime quench_simulator quench_reference)
+target_include_directories(test_artifact SYSTEM PRIVATE ${QUENCH_FLATBUFFERS_INCLUDE})
+quench_unit_tests(codegen quench_codegen quench_reference)
+quench_unit_tests(quantization quench_quantization)
+quench_unit_tests(simulator quench_simulator quench_reference)
 quench_unit_tests(data quench_data)
 target_compile_definitions(test_data PRIVATE
   QUENCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/data/fixtures")

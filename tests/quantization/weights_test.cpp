@@ -1,0 +1,32 @@
+#include "quantization/weights.h"
+
+#include <cmath>
+
+#include <gtest/gtest.h>
+
+namespace quench::quantization {
+namespace {
+
+TEST(Weights, EachChannelsLargestWeightBecomes127AndTiesRoundToEven) {
+  const auto real = ops::Tensor::of<float>({2, 3}, {127, 2.5F, -3.5F, 1, -31.75F, 0});
+  const QuantizedWeights weights = quantizeWeights(real, std::vector<float>(2), 1);
+  EXPECT_EQ(weights.scales, (std::vector<float>{1, 0.25F}));
+  EXPECT_EQ(weights.values, ops::Tensor::of<int8_t>({2, 3}, {127, 2, -4, 4, -127, 0}));
+}
+
+TEST(Weights, AChannelOfZerosHasAPositiveScale) {
+  const QuantizedWeights weights =
+      quantizeWeights(ops::Tensor::of<float>({1, 2}, {0, 0}), std::vector<float>(1), 1e-18F);
+  EXPECT_TRUE(std::isnormal(weights.scales[0] * 1e-18F));
+  EXPECT_EQ(weights.values, ops::Tensor::of<int8_t>({1, 2}, {0, 0}));
+}
+
+TEST(Weights, OnlyAScaleWhoseBiasWouldOverflowIsWidened) {
+  const auto real = ops::Tensor::of<float>({2, 1}, {1e-7F, 1e-7F});
+  const QuantizedWeights weights = quantizeWeights(real, std::vector{-4.5F, 0.0F}, 0.01F);
+  EXPECT_FLOAT_EQ(4.5F / (weights.scales[0] * 0.01F), 0x1p30F);
+  EXPECT_EQ(weights.values.as<int8_t>()[1], 127);
+}
+
+}  // namespace
+}  // namespace quench::quantization

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "base/result.h"
 
@@ -16,6 +17,9 @@ static_assert(std::endian::native == std::endian::little, "artifacts are read in
 inline constexpr uint32_t kFormatVersion = 1;
 /// As in PNG, the bytes around the name expose a transfer that mangles text.
 inline constexpr std::array<uint8_t, 8> kMagic{0x89, 'Q', 'N', 'C', 'H', '\r', '\n', 0x1a};
+
+/// The required feature of an artifact with symbolic dimensions.
+inline constexpr std::string_view kDynamicShapes = "dynamic_shapes";
 
 /// The metadata follows at once, and the weights start at the next multiple of 64 bytes.
 struct Header {

@@ -31,11 +31,11 @@ Status validateBuffer(const Program& program, const Buffer& buffer) {
 }
 
 Status validatePlacement(const Program& program, const ops::TensorType& type, Placement placement) {
-  QUENCH_REQUIRE(ops::isStatic(type.shape), "its shape ", type.shape, " is not static");
   QUENCH_REQUIRE(placement.buffer < program.memory.buffers.size(), "there is no buffer ",
                  placement.buffer);
-  QUENCH_REQUIRE(placement.pitch >= rowLength(type) && placement.pitch <= ops::kMaxElements,
-                 "a pitch of ", placement.pitch, " does not suit ", type);
+  const int64_t mostPitch = hasFixedRows(type) ? ops::kMaxElements : rowLength(type);
+  QUENCH_REQUIRE(placement.pitch >= rowLength(type) && placement.pitch <= mostPitch, "a pitch of ",
+                 placement.pitch, " does not suit ", type);
   const Buffer& buffer = program.memory.buffers[placement.buffer];
   QUENCH_REQUIRE(
       placement.offset >= 0 &&
@@ -153,6 +153,10 @@ Status validateOverlap(const Program& program) {
 
 int64_t rowLength(const ops::TensorType& type) {
   return type.shape.empty() ? 1 : type.shape.back().bounds().high;
+}
+
+bool hasFixedRows(const ops::TensorType& type) {
+  return type.shape.empty() || type.shape.back().isConstant();
 }
 
 int64_t footprint(const ops::TensorType& type, int64_t pitch) {

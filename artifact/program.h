@@ -36,6 +36,7 @@ struct Placement {
   /// In bytes from the start of the buffer.
   int64_t offset = 0;
   /// In elements from one row to the next. More than the row's length in a view of some channels.
+  /// Rows of a symbolic length are always dense, and this is then their greatest length.
   int64_t pitch = 0;
 
   bool operator==(const Placement&) const = default;
@@ -81,9 +82,11 @@ struct Program {
   Provenance provenance;
 };
 
-/// The length of a tensor's rows, which is its pitch when it is dense.
+/// The greatest length of a tensor's rows, which is its pitch when it is dense.
 int64_t rowLength(const ops::TensorType& type);
-/// The bytes from a tensor's first element to the end of its last.
+/// Whether the rows have that length for all sizes.
+bool hasFixedRows(const ops::TensorType& type);
+/// The most bytes from a tensor's first element to the end of its last.
 int64_t footprint(const ops::TensorType& type, int64_t pitch);
 
 /// When each buffer is live, in op indices. A buffer that no op touches has `low > high`.

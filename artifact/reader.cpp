@@ -27,6 +27,24 @@ Status readList(const flatbuffers::Vector<Stored>* stored, InlineVector<T, Capac
   return {};
 }
 
+using Strings = flatbuffers::Vector<flatbuffers::Offset<flatbuffers::String>>;
+
+/// Takes the symbolic form if there is one.
+Status readShape(const flatbuffers::Vector<int64_t>* numbers, const Strings* dims,
+                 ops::Shape& shape) {
+  if (!dims) {
+    return readList(numbers, shape);
+  }
+  QUENCH_REQUIRE(dims->size() <= ops::kMaxRank, "rank ", dims->size(), " is above the limit of ",
+                 ops::kMaxRank);
+  shape = {};
+  for (const flatbuffers::String* source : *dims) {
+    QUENCH_ASSIGN(ops::Dim dim, ops::Dim::parse(view(source)));
+    shape.push_back(std::move(dim));
+  }
+  return {};
+}
+
 template <NamedEnum Enum>
 Status readEnum(const flatbuffers::String* stored, Enum& value) {
   QUENCH_ASSIGN(value, parseEnum<Enum>(view(stored)));
@@ -43,6 +61,8 @@ Status readAttribute(const schema::Attribute& stored, Field& field) {
     QUENCH_REQUIRE(!list.empty(), "it has no value");
     field = list[0];
     return {};
+  } else if constexpr (std::is_same_v<Field, ops::Shape>) {
+    return readShape(stored.integers(), stored.dims(), field);
   } else if constexpr (std::is_same_v<typename Field::value_type, float>) {
     return readList(stored.floats(), field);
   } else {
@@ -103,7 +123,7 @@ Status readTensor(const schema::Tensor& stored, std::span<const std::byte> weigh
   Placement& placement = program.memory.placements.emplace_back();
   value.name = view(stored.name());
   QUENCH_TRY(readEnum(stored.element(), value.type.element));
-  QUENCH_TRY(readList(stored.shape(), value.type.shape));
+  QUENCH_TRY(readShape(stored.shape(), stored.dims(), value.type.shape));
   if (const schema::Quantization* quantization = stored.quantization()) {
     value.quantization = {quantization->scale(), quantization->zero_point()};
   }
@@ -187,9 +207,10 @@ Result<Program> read(std::span<const std::byte> file) {
   flatbuffers::Verifier verifier(metadata, sections.metadata.size());
   QUENCH_REQUIRE(schema::VerifyArtifactBuffer(verifier), "the artifact's metadata is malformed");
   const schema::Artifact& stored = *schema::GetArtifact(metadata);
-  QUENCH_REQUIRE(stored.required_features()->size() == 0, "the artifact needs the feature '",
-                 view(stored.required_features()->Get(0)),
-                 "', which this Quench lacks; upgrade Quench");
+  for (const flatbuffers::String* feature : *stored.required_features()) {
+    QUENCH_REQUIRE(view(feature) == kDynamicShapes, "the artifact needs the feature '",
+                   view(feature), "', which this Quench lacks; upgrade Quench");
+  }
   return within(readProgram(stored, sections.weights), "the artifact is invalid");
 }
 

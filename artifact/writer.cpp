@@ -12,7 +12,7 @@ namespace {
 template <class T>
 using Offset = flatbuffers::Offset<T>;
 
-int64_t stored(const ops::Dim& dim) { return dim.value(); }
+int64_t stored(const ops::Dim& dim) { return dim.bounds().high; }
 int64_t stored(int64_t value) { return value; }
 float stored(float value) { return value; }
 
@@ -56,6 +56,15 @@ class Writer {
     return vector(list, [](const auto& element) { return stored(element); });
   }
 
+  /// Null for a static shape.
+  Offset<flatbuffers::Vector<Offset<flatbuffers::String>>> dims(const ops::Shape& shape) {
+    if (ops::isStatic(shape)) {
+      return 0;
+    }
+    hasSymbols_ = true;
+    return vector(shape, [&](const ops::Dim& dim) { return string(toString(dim)); });
+  }
+
   template <class Field>
   Offset<schema::Attribute> attribute(std::string_view name, const Field& field) {
     if constexpr (std::is_arithmetic_v<Field>) {
@@ -68,6 +77,11 @@ class Writer {
       } else if constexpr (std::is_same_v<typename Field::value_type, float>) {
         return schema::CreateAttribute(builder_, key, 0, numbers(field));
       } else {
+        if constexpr (std::is_same_v<Field, ops::Shape>) {
+          if (!ops::isStatic(field)) {
+            return schema::CreateAttribute(builder_, key, 0, 0, 0, dims(field));
+          }
+        }
         return schema::CreateAttribute(builder_, key, numbers(field));
       }
     }
@@ -114,13 +128,14 @@ class Writer {
     const auto name = string(value.name);
     const auto element = string(toString(value.type.element));
     const auto shape = numbers(value.type.shape);
+    const auto symbolic = dims(value.type.shape);
     const auto data = value.constant ? constant(*value.constant) : 0;
     const schema::Placement place(placement.offset, placement.pitch, placement.buffer);
     const auto [scale, zeroPoint] = value.quantization.value_or(ops::Quantization{});
     const schema::Quantization quantization(scale, zeroPoint);
     return schema::CreateTensor(builder_, name, element, shape, data,
                                 value.constant ? nullptr : &place,
-                                value.quantization ? &quantization : nullptr);
+                                value.quantization ? &quantization : nullptr, symbolic);
   }
 
   Offset<schema::Function> function(const Program& program) {
@@ -162,8 +177,9 @@ class Writer {
   }
 
   Offset<schema::Artifact> artifact(const Program& program) {
-    const auto features = builder_.CreateVectorOfStrings(std::vector<std::string>());
     const auto main = function(program);
+    const auto features = vector(std::span(&kDynamicShapes, hasSymbols_ ? 1 : 0),
+                                 [&](std::string_view feature) { return string(feature); });
     const auto imageOptions = image(program.image);
     const auto ranges = vector(program.calibratedRanges, [&](const CalibratedRange& range) {
       return schema::CreateCalibratedRange(builder_, string(range.input), range.low, range.high);
@@ -175,6 +191,7 @@ class Writer {
   flatbuffers::FlatBufferBuilder builder_;
   std::map<std::pair<const std::byte*, size_t>, uint64_t> weightOffsets_;
   uint64_t weightBytes_ = 0;
+  bool hasSymbols_ = false;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 namespace quench::codegen {
 namespace {
@@ -32,6 +33,13 @@ struct Region {
   /// The last op that reads any value in the tree.
   int64_t lastUse = -1;
 };
+
+/// Whether `part` is `whole` but for one axis, where it has a fixed start and fits at its largest.
+bool isBandOf(ops::Shape part, const ops::Shape& whole, int64_t axis, const ops::Dim& start) {
+  const int64_t longest = std::exchange(part[axis], whole[axis]).bounds().high;
+  return part == whole && start.isConstant() && start.value() >= 0 &&
+         start.value() + longest <= whole[axis].bounds().high;
+}
 
 class Aliasing {
  public:
@@ -117,27 +125,32 @@ class Aliasing {
   void tryReshapeView(const ops::Node& node) {
     const ValueId operand = node.inputs[0];
     const bool canBeOutput = !region(operand).link && region(operand).home == Home::arena;
+    // Two spellings of one symbolic size may have different upper bounds.
     if (!isConstant(operand) && !isPitched(operand) &&
+        graph_.typeOf(operand).byteSize() == graph_.typeOf(node.outputs[0]).byteSize() &&
         (region(node.outputs[0]).home == Home::arena || canBeOutput)) {
       share(node.outputs[0], operand);
       region(operand).mustBeDense = true;
     }
   }
 
-  /// The link for `part` as the positions from `start` on along `axis` of `whole`, if a view can
-  /// express that.
-  std::optional<Link> linkFor(ValueId part, ValueId whole, int64_t axis, int64_t start) {
+  /// The link for `part` as the positions from `start` on along `axis` of `whole`, if one offset
+  /// and one pitch express that for all sizes.
+  std::optional<Link> linkFor(ValueId part, ValueId whole, int64_t axis, const ops::Dim& start) {
     const ops::TensorType& type = graph_.typeOf(part);
-    const ops::Extents shape = ops::extentsOf(graph_.typeOf(whole).shape);
-    if (type.byteSize() == 0) {
+    const ops::Shape& shape = graph_.typeOf(whole).shape;
+    if (type.byteSize() == 0 || !isBandOf(type.shape, shape, axis, start)) {
       return std::nullopt;
     }
-    if (ops::elementCount(std::span(shape).first(axis)) == 1 && !isPitched(whole)) {
-      return Link{whole, start * ops::stridesOf(shape)[axis], false};
+    const ops::Dim offset = start * ops::elementCount(std::span(shape).subspan(axis + 1));
+    if (ops::elementCount(std::span(shape).first(axis)) == 1 && offset.isConstant() &&
+        !isPitched(whole)) {
+      return Link{whole, offset.value(), false};
     }
-    if (axis + 1 == std::ssize(shape) && !region(part).mustBeDense &&
+    if (axis + 1 == std::ssize(shape) && !region(part).mustBeDense && shape[axis].isConstant() &&
+        artifact::hasFixedRows(type) &&
         artifact::rowLength(type) * ops::byteWidth(type.element) >= kMinPitchedRowBytes) {
-      return Link{whole, start, true};
+      return Link{whole, start.value(), true};
     }
     return std::nullopt;
   }
@@ -155,20 +168,20 @@ class Aliasing {
         root(whole).home == Home::input || region(part).home != Home::arena) {
       return;
     }
-    if (const auto link = linkFor(part, whole, cut[0], slice.starts[cut[0]].value())) {
+    if (const auto link = linkFor(part, whole, cut[0], slice.starts[cut[0]])) {
       attach(part, *link);
     }
   }
 
   void tryConcatViews(const ops::Node& node, const ops::Concat& concat) {
-    int64_t start = 0;
+    ops::Dim start = 0;
     for (const ValueId part : node.inputs) {
       if (!isConstant(part) && !region(part).link && region(part).home == Home::arena) {
         if (const auto link = linkFor(part, node.outputs[0], concat.axis, start)) {
           attach(part, *link);
         }
       }
-      start += graph_.typeOf(part).shape[concat.axis].value();
+      start = start + graph_.typeOf(part).shape[concat.axis];
     }
   }
 

@@ -8,9 +8,11 @@ namespace quench::data {
 namespace {
 
 bool fits(const ops::Extents& shape, const InputSpec& spec) {
-  return std::ranges::equal(shape, spec.shape, [](int64_t extent, int64_t expected) {
-    return expected == kOpenExtent || extent == expected;
-  });
+  bool fits = shape.size() == spec.shape.size();
+  for (size_t axis = 0; fits && axis < shape.size(); ++axis) {
+    fits = spec.rangeOf(axis).contains(shape[axis]);
+  }
+  return fits;
 }
 
 Error missingArray(const InputSpec& spec, std::span<const NamedArray> arrays) {

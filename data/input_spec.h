@@ -14,13 +14,38 @@ struct InputSpec {
   std::string name;
   ops::ElementType element = ops::ElementType::f32;
   ops::Extents shape;
+  /// By axis, what limits the choice of an open extent. Empty if nothing does.
+  InlineVector<ops::Interval, ops::kMaxRank> limits;
+
+  /// The extents that a sample may have along an axis.
+  ops::Interval rangeOf(size_t axis) const {
+    if (shape[axis] != kOpenExtent) {
+      return {shape[axis], shape[axis]};
+    }
+    return limits.empty() ? ops::Interval{0, ops::kMaxElements} : limits[axis];
+  }
 };
 
-/// Such as `input 'x' (f32[1, 3, ?, ?])`.
+/// The spec of an input of this type, with an open extent for each symbolic dimension.
+inline InputSpec specOf(std::string name, const ops::TensorType& type) {
+  InputSpec spec{std::move(name), type.element};
+  for (const ops::Dim& dim : type.shape) {
+    spec.shape.push_back(dim.isConstant() ? dim.value() : kOpenExtent);
+    spec.limits.push_back(dim.bounds());
+  }
+  return spec;
+}
+
+/// Such as `input 'x' (f32[1, 3, ?, 16..320])`.
 inline std::string toString(const InputSpec& spec) {
   InlineVector<std::string, ops::kMaxRank> extents;
-  for (const int64_t extent : spec.shape) {
-    extents.push_back(extent == kOpenExtent ? "?" : text(extent));
+  for (size_t axis = 0; axis < spec.shape.size(); ++axis) {
+    const auto [low, high] = spec.rangeOf(axis);
+    if (low == high) {
+      extents.push_back(text(low));
+    } else {
+      extents.push_back(high == ops::kMaxElements ? "?" : text(low, "..", high));
+    }
   }
   return text("input '", spec.name, "' (", spec.element, extents, ')');
 }

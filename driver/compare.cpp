@@ -15,6 +15,7 @@ Result<frontend::ImportOptions> matchPorts(const frontend::OnnxModel& model,
   const ops::Graph& graph = program.graph;
   frontend::ImportOptions options{.constants = request.constants};
   options.constants.merge(recordedConstants(program.provenance.options));
+  options.maxPasses = recordedMaxPasses(program.provenance.options);
   for (const ops::Port& input : graph.inputs) {
     const auto declared =
         std::ranges::find(model.inputs(), input.name, &frontend::DeclaredInput::name);

@@ -106,6 +106,7 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
     return options.layers ? TensorObserver(std::bind_front(see, &layers)) : TensorObserver();
   };
   InputRanges ranges(graph);
+  std::map<std::string, size_t> resized;
 
   const auto compareOne = [&](size_t index, const data::Sample& sample) -> Status {
     ranges.add(sample.inputs);
@@ -116,6 +117,12 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
                   within(artifactEngine->run(sample.inputs, observing(&LayerMeters::seeCandidate)),
                          sample.source));
     for (size_t output = 0; output < actual.size(); ++output) {
+      // Rounding may move a score across a threshold, and with it the number of detections.
+      const bool maySizeDiffer = !ops::isStatic(graph.typeOf(graph.outputs[output].value).shape);
+      if (maySizeDiffer && expected[output].shape() != actual[output].shape()) {
+        ++resized[graph.outputs[output].name];
+        continue;
+      }
       QUENCH_REQUIRE(expected[output].shape() == actual[output].shape(), sample.source,
                      ": output '", graph.outputs[output].name, "' has the shape ",
                      expected[output].shape(), " in the model, but ", actual[output].shape(),
@@ -131,6 +138,10 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
     return {};
   };
   QUENCH_TRY(forEachSample(samples, "Comparing", reporter, compareOne, options.sampleLimit));
+  for (const auto& [name, count] : resized) {
+    reporter.warning(text("output '", name, "' has another size than in the model for ", count,
+                          " of ", comparison.samples, " samples, which its SQNR leaves out"));
+  }
   if (options.layers) {
     comparison.layers = layers.take();
   }

@@ -26,13 +26,14 @@ class RuntimeEngine : public Engine, runtime::Observer {
  public:
   RuntimeEngine(std::shared_ptr<const runtime::Model> model,
                 std::unique_ptr<runtime::Session> session)
-      : Engine(std::move(model)), session_(std::move(session)) {}
+      : Engine(std::move(model)),
+        session_(std::move(session)),
+        largestOutputs_(allocate(graph(), graph().outputs)) {}
 
   Result<std::vector<ops::Tensor>> run(std::span<const ops::Tensor> inputs,
                                        const TensorObserver& observer) override {
-    std::vector<ops::Tensor> outputs = allocate(graph(), graph().outputs);
     std::vector<ops::MutableTensorView> views;
-    std::ranges::transform(outputs, std::back_inserter(views), &ops::Tensor::mutableView);
+    std::ranges::transform(largestOutputs_, std::back_inserter(views), &ops::Tensor::mutableView);
     for (size_t index = 0; observer && index < std::min(inputs.size(), graph().inputs.size());
          ++index) {
       observer(graph().inputs[index].value, inputs[index]);
@@ -40,6 +41,11 @@ class RuntimeEngine : public Engine, runtime::Observer {
     observer_ = &observer;
     QUENCH_TRY(session_->run(std::vector<ops::TensorView>(inputs.begin(), inputs.end()), views,
                              observer ? this : nullptr));
+    std::vector<ops::Tensor> outputs;
+    for (size_t index = 0; index < views.size(); ++index) {
+      views[index].shape = session_->outputShape(index);
+      outputs.emplace_back(views[index]);
+    }
     return outputs;
   }
 
@@ -52,6 +58,7 @@ class RuntimeEngine : public Engine, runtime::Observer {
   }
 
   std::unique_ptr<runtime::Session> session_;
+  std::vector<ops::Tensor> largestOutputs_;
   const TensorObserver* observer_ = nullptr;
 };
 

@@ -43,7 +43,7 @@ class Engine {
   std::shared_ptr<const runtime::Model> model_;
 };
 
-/// Zeroed tensors for these ports of the graph.
+/// Zeroed tensors for these ports of the graph, at their largest.
 std::vector<ops::Tensor> allocate(const ops::Graph& graph, std::span<const ops::Port> ports);
 
 /// Maps an artifact. An error names the file, and says what it is if it is something else.

@@ -21,6 +21,11 @@ bool doesNoArithmetic(const ops::Op& op) {
       op);
 }
 
+/// An op without operands goes by its result.
+ops::ElementType inputElementOf(const ops::Graph& graph, const ops::Node& node) {
+  return graph.typeOf(node.inputs.empty() ? node.outputs[0] : node.inputs[0]).element;
+}
+
 int64_t countMultiplyAdds(const ops::Graph& graph, const ops::Node& node) {
   const auto extents = [&](ops::ValueId id) { return ops::extentsOf(graph.typeOf(id).shape); };
   const ops::Extents result = extents(node.outputs[0]);
@@ -41,7 +46,7 @@ int64_t countMultiplyAdds(const ops::Graph& graph, const ops::Node& node) {
 bool isExact(const ops::Graph& graph) {
   std::vector<bool> varies(graph.values.size());
   for (const ops::Node& node : graph.nodes) {
-    const ops::ElementType input = graph.typeOf(node.inputs[0]).element;
+    const ops::ElementType input = inputElementOf(graph, node);
     const bool isFree = ops::isFloat(input) && !node.fixedOrder && !doesNoArithmetic(node.op) &&
                         !ops::isElementwise(node.op);
     const bool mayDiffer =
@@ -80,7 +85,7 @@ std::vector<PortSummary> summarize(const ops::Graph& graph, std::span<const ops:
 }  // namespace
 
 OpSummary summarize(const ops::Graph& graph, const ops::Node& node) {
-  const ops::ElementType input = graph.typeOf(node.inputs[0]).element;
+  const ops::ElementType input = inputElementOf(graph, node);
   std::string precision = text(input);
   if (ops::isInteger(input)) {
     precision = text(precision[0] == 'u' ? "uint" : "int", precision.substr(1));

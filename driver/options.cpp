@@ -89,13 +89,23 @@ constexpr OptionSpec kSpecs[] = {
      [](Text value, CompileOptions& options) {
        return assignEnum<quantization::RangeMethod>(value, options.method);
      }},
-    {"shape", "INPUT=1x3x224x224", "The shape of an input with open dimensions", true,
+    {"shape", "INPUT=1x3x48x16..320",
+     "The shape of an input with open dimensions, each a size or a range", true,
      [](Text value, CompileOptions& options) {
        return addNamed(value, options.shapes, parseShape);
      },
      Stage::import, Stage::import},
-    {"dim", "SYMBOL=128", "The size of every open dimension with this name", true,
+    {"dim", "SYMBOL=1..512", "The size or range of every open dimension with this name", true,
      [](Text value, CompileOptions& options) { return addNamed(value, options.dims, parseSize); },
+     Stage::import, Stage::import},
+    {"max-passes", "N", "The most passes of a loop whose end is known only at run time", false,
+     [](Text value, CompileOptions& options) -> Status {
+       int64_t count = 0;
+       QUENCH_REQUIRE(!llvm::StringRef(value).getAsInteger(10, count) && count > 0,
+                      "expected a number above zero");
+       options.maxPasses = count;
+       return {};
+     },
      Stage::import, Stage::import},
     {"const", "INPUT=FILE.npy", "Fix an input to a value", true,
      [](Text value, CompileOptions& options) {

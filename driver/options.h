@@ -32,6 +32,7 @@ struct CompileOptions {
   std::map<std::string, ops::Interval> dims;
   std::map<std::string, ops::Tensor> constants;
   std::vector<std::string> outputs;
+  std::optional<int64_t> maxPasses;
   ops::ImageOptions image;
   std::optional<std::filesystem::path> dumpFolder;
   /// The options that `setOption` has set.

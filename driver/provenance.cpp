@@ -35,6 +35,9 @@ std::string render(const nlohmann::json& record) {
 
 std::string recordImport(const CompileOptions& options) {
   auto record = nlohmann::json::object();
+  if (options.maxPasses) {
+    record["max_passes"] = *options.maxPasses;
+  }
   for (const auto& [name, value] : options.constants) {
     const bool fits = value.view().byteSize() <= kMaxRecordedBytes;
     record["const"][name] = fits ? nlohmann::json(llvm::toHex(data::encodeNpy(value))) : nullptr;
@@ -74,6 +77,13 @@ std::map<std::string, ops::Tensor> recordedConstants(std::string_view record) {
     }
   }
   return constants;
+}
+
+std::optional<int64_t> recordedMaxPasses(std::string_view record) {
+  const nlohmann::json options = parse(record);
+  const auto found = options.find("max_passes");
+  return found != options.end() && found->is_number_integer() ? std::optional(found->get<int64_t>())
+                                                              : std::nullopt;
 }
 
 }  // namespace quench::driver

@@ -17,5 +17,6 @@ std::string recordOwnScales(std::string_view earlier, Precision precision);
 
 /// The values of the inputs that `--const` fixed, as far as they were small enough to record.
 std::map<std::string, ops::Tensor> recordedConstants(std::string_view record);
+std::optional<int64_t> recordedMaxPasses(std::string_view record);
 
 }  // namespace quench::driver

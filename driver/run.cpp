@@ -85,6 +85,18 @@ Status checkResultPaths(const RunRequest& request, const data::DataSet& samples)
   return samples.isFolder() ? Status() : data::checkWritable(request.result);
 }
 
+/// An array that is too long for a range of sizes also reads as a stack of single rows, but that
+/// axis need not be a batch.
+Status checkRowsAreSamples(const ops::Graph& graph, const data::Sample& sample) {
+  for (const ops::Port& input : sample.isRowOfBatch ? graph.inputs : std::span<const ops::Port>()) {
+    const ops::Shape& shape = graph.typeOf(input.value).shape;
+    QUENCH_REQUIRE(shape.empty() || shape[0].isConstant(), "dimension 0 of input '", input.name,
+                   "' must be in ", shape[0].bounds().low, "..", shape[0].bounds().high,
+                   "; to run several samples, stack them on an axis of their own");
+  }
+  return {};
+}
+
 Result<size_t> runSamples(const RunRequest& request, Engine& engine, Reporter& reporter) {
   const ops::Graph& graph = engine.graph();
   QUENCH_ASSIGN(const data::DataSet samples,
@@ -93,6 +105,7 @@ Result<size_t> runSamples(const RunRequest& request, Engine& engine, Reporter& r
   InputRanges ranges(graph);
   ResultFile file;
   const auto runOne = [&](size_t index, const data::Sample& sample) -> Status {
+    QUENCH_TRY(within(checkRowsAreSamples(graph, sample), samples.relativePath(index).string()));
     ranges.add(sample.inputs);
     std::optional<TensorDump> dump;
     if (request.dumpFolder) {

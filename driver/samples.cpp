@@ -5,8 +5,7 @@ namespace quench::driver {
 std::vector<data::InputSpec> inputSpecsOf(const ops::Graph& graph) {
   std::vector<data::InputSpec> specs;
   for (const ops::Port& input : graph.inputs) {
-    const ops::TensorType& type = graph.typeOf(input.value);
-    specs.push_back({input.name, type.element, ops::extentsOf(type.shape)});
+    specs.push_back(data::specOf(input.name, graph.typeOf(input.value)));
   }
   return specs;
 }

@@ -5,6 +5,7 @@
 #include "ir/emit.h"
 #include "ir/origin.h"
 #include "kernels/reference/reference.h"
+#include "ops/symbols.h"
 #include "ops/type_rules.h"
 
 namespace quench::frontend {
@@ -31,6 +32,22 @@ std::optional<int64_t> axisAfterReshape(std::span<const Dim> from, int64_t axis,
     }
   }
   return std::nullopt;
+}
+
+/// A `measure` is in use as long as its symbol is.
+void eraseUnused(mlir::Block& body) {
+  const bool measures = !body.getOps<nn::MeasureOp>().empty();
+  std::vector<ops::Symbol> used;
+  for (mlir::Operation& op : llvm::make_early_inc_range(llvm::reverse(body))) {
+    auto measure = mlir::dyn_cast<nn::MeasureOp>(op);
+    if (&op != &body.back() && op.use_empty() &&
+        !(measure && llvm::is_contained(used, ops::symbolDefinedBy(measure.spec())))) {
+      op.erase();
+    } else if (measures && mlir::isa<nn::CoreOp>(op)) {
+      // A symbol reaches a type only through some op's attribute.
+      ops::collectSymbols(nn::specOf(&op), used);
+    }
+  }
 }
 
 }  // namespace
@@ -80,12 +97,25 @@ Value Builder::record(mlir::Value value) {
 Value Builder::addInput(const std::string& name, const ops::TensorType& type) {
   mlir::MLIRContext* context = builder_.getContext();
   inputNames_.push_back(name);
+  std::vector<ops::Symbol> symbols;
+  ops::collectSymbols(type.shape, symbols);
+  for (const ops::Symbol& symbol : symbols) {
+    symbolNames_.try_emplace(symbol.name, 1);
+  }
   return record(function_.front().addArgument(
       nn::toMlir(context, type), nn::withTensorName(nn::nodeLocation(context, name), name)));
 }
 
 Value Builder::constant(ops::Tensor tensor) {
   return record(nn::constant(builder_, location_, std::move(tensor)));
+}
+
+Dim Builder::newSymbol(const std::string& hint, ops::Interval range) {
+  std::string name = hint;
+  while (!symbolNames_.try_emplace(name, 1).second) {
+    name = text(hint, '_', ++symbolNames_[hint]);
+  }
+  return Dim(ops::Symbol{name, range});
 }
 
 Values Builder::emit(const ops::Op& op, const Values& operands) {
@@ -102,9 +132,10 @@ Values Builder::emit(const ops::Op& op, const Values& operands) {
       return {moved};
     }
   }
+  const Result<mlir::Operation*> emitted = nn::tryEmit(builder_, location_, op, values);
+  misfits_ += emitted.ok() ? 0 : 1;
   Values results;
-  for (const mlir::Value result :
-       orRefuse(nn::tryEmit(builder_, location_, op, values))->getResults()) {
+  for (const mlir::Value result : orRefuse(emitted)->getResults()) {
     results.push_back(record(result));
   }
   if (std::holds_alternative<ops::Dequantize>(op) && operands[0].constant()) {
@@ -233,11 +264,7 @@ mlir::OwningOpRef<mlir::ModuleOp> Builder::finish(std::span<const std::string> n
   for (const auto& [index, name] : llvm::enumerate(names)) {
     function_.setResultAttr(index, nn::kNameAttribute, builder_.getStringAttr(name));
   }
-  for (mlir::Operation& op : llvm::make_early_inc_range(llvm::reverse(body))) {
-    if (&op != returned && op.use_empty()) {
-      op.erase();
-    }
-  }
+  eraseUnused(body);
   nn::releaseDeadBlobs(*module_);
   return std::move(module_);
 }

@@ -74,10 +74,13 @@ Result<mlir::OwningOpRef<mlir::ModuleOp>> importModel(mlir::MLIRContext& context
   try {
     Builder builder(context);
     ModelContext shared(builder, model);
+    shared.maxPasses = options.maxPasses;
     Scope scope(shared, model.proto());
     bindInputs(scope, builder, model, options);
     const std::vector<std::string> names = outputNames(model.proto().graph(), options);
     const Values outputs = scope.compute(names);
+    require(!options.maxPasses || shared.usedMaxPasses,
+            "--max-passes has no effect, since no loop's end depends on the inputs");
     module = builder.finish(names, outputs);
   } catch (const std::bad_alloc&) {
     return fail("there is not enough memory to import ", model.path().string());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct ImportOptions {
   std::map<std::string, ops::Tensor> constants;
   /// The tensors to compute, or nothing for the model's own outputs.
   std::vector<std::string> outputs;
+  /// The most passes that a run may need of a loop whose end is known only then.
+  std::optional<int64_t> maxPasses;
 };
 
 /// Gives a verified module with one function, `main`. It takes the model so that each weight can be

@@ -176,4 +176,11 @@ Values Node::inlineGraph(std::string_view name, const Values& arguments) const {
   return scope_.inlineGraph(find(name, AttributeProto::GRAPH, true)->g(), arguments);
 }
 
+bool Node::isOverBudget() const { return scope_.context().isOverBudget(); }
+
+std::optional<int64_t> Node::maxPasses() const {
+  scope_.context().usedMaxPasses = true;
+  return scope_.context().maxPasses;
+}
+
 }  // namespace quench::frontend

@@ -71,6 +71,10 @@ class Node {
   Values expand() const;
   /// Imports the graph in an attribute, in line.
   Values inlineGraph(std::string_view name, const Values& arguments) const;
+  /// Whether the model has expanded to so many nodes that importing any more of it fails.
+  bool isOverBudget() const;
+  /// The user's bound on a loop whose end is known only at run time.
+  std::optional<int64_t> maxPasses() const;
 
  private:
   const onnx::AttributeProto* find(std::string_view name, int type, bool required) const;

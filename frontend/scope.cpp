@@ -72,6 +72,8 @@ ModelContext::ModelContext(Builder& builder, OnnxModel& model)
   }
 }
 
+bool ModelContext::isOverBudget() const { return nodesInlined > kMaxInlinedNodes; }
+
 Scope::Scope(ModelContext& context, onnx::ModelProto& model)
     : context_(context), nodes_(model.graph().node()) {
   addOpsets(model.opset_import(), opsets_);
@@ -88,8 +90,8 @@ Scope::Scope(Scope& caller, const NodeList& nodes, Author author)
       owner_(caller.current_) {
   require(depth_ <= kMaxDepth, "functions and subgraphs nest more than ", kMaxDepth, " deep");
   context_.nodesInlined += nodes.size() + 1;
-  require(context_.nodesInlined <= kMaxInlinedNodes, "functions and loops expand to more than ",
-          kMaxInlinedNodes, " nodes");
+  require(!context_.isOverBudget(), "functions and loops expand to more than ", kMaxInlinedNodes,
+          " nodes");
 }
 
 void Scope::declare(const onnx::GraphProto& graph) {
@@ -149,7 +151,7 @@ Values Scope::compute(std::span<const std::string> outputs) {
   for (const int index : schedule(nodes_, outputs)) {
     importOrReport(nodes_[index], names[index]);
     // Only the main graph goes on, or the failures of nested calls could multiply.
-    if (depth_ > 0 && context_.nodesInlined > kMaxInlinedNodes) {
+    if (depth_ > 0 && context_.isOverBudget()) {
       break;
     }
   }

@@ -20,6 +20,8 @@ namespace quench::frontend {
 struct ModelContext {
   ModelContext(Builder& builder, OnnxModel& model);
 
+  bool isOverBudget() const;
+
   Builder& builder;
   WeightReader weights;
   /// The model's own functions, by domain, name and overload.
@@ -27,6 +29,8 @@ struct ModelContext {
   /// Of subgraphs, so that each pass through a loop's body shares them.
   std::map<const void*, Value> initializers;
   int64_t nodesInlined = 0;
+  std::optional<int64_t> maxPasses;
+  bool usedMaxPasses = false;
 };
 
 class Scope {

@@ -14,8 +14,8 @@ def NN_ConstantOp : Op<NN_Dialect, "constant", [ConstantLike, Pure, AllTypesMatc
 }
 
 /// `spec` names the op's struct in ops/op.h.
-class NN_Op<string mnemonic, string spec, list<Trait> traits = []>
-    : Op<NN_Dialect, mnemonic, traits # [Pure, NN_CoreOp]> {
+class NN_Op<string mnemonic, string spec, list<Trait> traits = [], list<Trait> effects = [Pure]>
+    : Op<NN_Dialect, mnemonic, traits # effects # [NN_CoreOp]> {
   /// Members for an op to add.
   code members = "";
   let results = (outs NN_Tensor:$result);
@@ -263,4 +263,38 @@ def NN_ScatterOp : NN_Op<"scatter", "Scatter"> {
 def NN_IotaOp : NN_Op<"iota", "Iota"> {
   let summary = "Consecutive integers between two sizes";
   let arguments = (ins NN_ShapeAttr:$range);
+}
+
+//===-- Run-time sizes and choices ------------------------------------------------------------===//
+
+// Types and attributes use its symbol without using its result, so it is not pure.
+def NN_MeasureOp : NN_Op<"measure", "Measure", [], []> {
+  let summary = "Gives a symbol its value";
+  let arguments = (ins NN_Tensor:$size, NN_ShapeAttr:$symbol);
+}
+
+def NN_FindOp : NN_Op<"find", "Find"> {
+  let summary = "The positions of the true elements, and their count";
+  let arguments = (ins NN_Tensor:$mask);
+  let results = (outs NN_Tensor:$positions, NN_Tensor:$count);
+}
+
+def NN_SuppressOp : NN_Op<"suppress", "Suppress"> {
+  let summary = "The boxes that no better box of their class overlaps, and their count";
+  let arguments = (ins NN_Tensor:$boxes, NN_Tensor:$scores, NN_Tensor:$limit,
+                       NN_Tensor:$overlap_threshold, NN_Tensor:$score_threshold,
+                       OptionalAttr<I64Attr>:$capacity);
+  let results = (outs NN_Tensor:$rows, NN_Tensor:$count, NN_Tensor:$work);
+}
+
+def NN_ChooseOp : NN_Op<"choose", "Choose"> {
+  let summary = "One of two tensors, of which only the chosen one is computed";
+  let arguments = (ins NN_Tensor:$condition, NN_Tensor:$if_true, NN_Tensor:$if_false,
+                       NN_ShapeAttr:$shape);
+}
+
+def NN_ExpectOp : NN_Op<"expect", "Expect"> {
+  let summary = "Fails the run unless a condition holds";
+  let arguments = (ins NN_Tensor:$condition, StrAttr:$kind);
+  let assemblyFormat = kindFormat;
 }

@@ -20,6 +20,10 @@ namespace quench::kernels {
 /// Scratch memory starts on a cache line.
 inline constexpr int64_t kCacheLine = 64;
 
+/// Tiles are rounded to vectors and rows, so smaller extents may take a little more scratch than
+/// the largest do. Where sizes vary, each part gets this much beyond what those demand.
+inline constexpr int64_t kScratchMargin = int64_t{128} << 10;
+
 /// A tensor as a matrix, with its last axis as the columns.
 struct Operand {
   ops::ElementType element = ops::ElementType::f32;
@@ -48,6 +52,9 @@ struct Team {
   /// The least work, in estimated cycles, that repays a thread. Handing over a part, and moving its
   /// inputs and results between caches, takes about a microsecond.
   int64_t grain = 8000;
+  /// The most that each part may demand: at least kScratchMargin more than it does at the largest
+  /// extents. A task whose tiles could take more must shrink them.
+  int64_t scratchBytes = kSaturated;
 
   /// How many parts suit `cycles` of work that comes in `pieces`.
   int partsFor(int64_t cycles, int64_t pieces) const {
@@ -76,7 +83,8 @@ class Task {
   virtual ~Task() = default;
 
   /// The extents are at most those that the kernel was prepared for, and the result is not empty.
-  /// `operands` lasts until the next call.
+  /// `operands` lasts until the next call. The op's attributes of type Shape hold numbers from now
+  /// on, but may have been symbolic when the kernel was prepared.
   virtual Demand bind(Operands operands, const Team& team) = 0;
   /// Only a task of one part may fail, and only on values that no type rule can see.
   virtual Status run(const Call& call) const = 0;

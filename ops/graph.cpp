@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/symbols.h"
 #include "ops/type_rules.h"
 
 namespace quench::ops {
@@ -57,6 +58,7 @@ class Validator {
     const auto missing = std::find(defined_.begin(), defined_.end(), false);
     QUENCH_REQUIRE(missing == defined_.end(), "tensor ", missing - defined_.begin(),
                    " is never defined");
+    QUENCH_TRY(validateSymbols(graph_));
     QUENCH_TRY(checkDistinctNames(graph_.inputs, "inputs"));
     return checkDistinctNames(graph_.outputs, "outputs");
   }

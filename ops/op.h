@@ -440,12 +440,65 @@ struct Iota {
   void fields(auto&& visit) { visit("range", range); }
 };
 
+//===-- Run-time sizes and choices ------------------------------------------------------------===//
+// An op whose result has a size that depends on data fills a tensor of the largest size, and gives
+// a count beside it. Measure turns the count into a symbol, and Slice cuts the tensor to that.
+
+/// (size: a scalar of i64). Gives its operand, and gives that value to the one symbol in `symbol`
+/// for the rest of the run. A value outside the symbol's range fails the run.
+struct Measure {
+  static constexpr std::string_view kName = "measure";
+  Shape symbol;
+
+  void fields(auto&& visit) { visit("symbol", symbol); }
+};
+
+/// (mask: boolean [N]). Gives (positions: i64 [N], count: i64) of the true elements, in ascending
+/// order and followed by zeros.
+struct Find {
+  static constexpr std::string_view kName = "find";
+
+  void fields(auto&&) {}
+};
+
+/// Non-maximum suppression, in f32, of (boxes [B, N, 4] as two opposite corners, scores [B, C, N],
+/// and the scalars limit: i64, overlap threshold, score threshold). For each batch and class it
+/// keeps at most `min(limit, capacity)` boxes, best first.
+///
+/// Gives (i64 rows of batch, class and box, followed by zeros; their count; i64 [N]). The last is
+/// the kernel's working memory, which it leaves zeroed.
+struct Suppress {
+  static constexpr std::string_view kName = "suppress";
+  int64_t capacity = 0;
+
+  void fields(auto&& visit) { visit("capacity", capacity); }
+};
+
+/// (condition: a boolean scalar, if true, if false). Gives the chosen operand, which must have the
+/// given shape. The other is not computed: see ops/branches.h.
+struct Choose {
+  static constexpr std::string_view kName = "choose";
+  Shape shape;
+
+  void fields(auto&& visit) { visit("shape", shape); }
+};
+
+QUENCH_NAMED_ENUM(Expectation, loop_ends, branch_fits);
+
+/// (condition: a boolean scalar). Gives true, or fails the run with a message for its kind.
+struct Expect {
+  static constexpr std::string_view kName = "expect";
+  Expectation kind = Expectation::loop_ends;
+
+  void fields(auto&& visit) { visit("kind", kind); }
+};
+
 //===-- Any op --------------------------------------------------------------------------------===//
 
 using Op = std::variant<Unary, Binary, Compare, Select, Cast, Bitcast, Lookup, Quantize, Dequantize,
                         Conv, ConvTranspose, Linear, MatMul, Pool, Reduce, Softmax, Norm, Cumulate,
                         TopK, Resize, Attention, Recurrent, Reshape, Transpose, Slice, Concat, Pad,
-                        Broadcast, Gather, Scatter, Iota>;
+                        Broadcast, Gather, Scatter, Iota, Measure, Find, Suppress, Choose, Expect>;
 
 template <class... Kinds>
 bool isOneOf(const Op& op) {

@@ -89,6 +89,16 @@ llvm::EquivalenceClasses<mlir::Value> shareScales(const IntegerPlan& plan, Histo
   return classes;
 }
 
+/// A branch that no sample takes, or a selection that is always empty, has no range to go by.
+Status checkReached(const Histograms& histograms) {
+  for (const auto& [value, histogram] : histograms) {
+    QUENCH_REQUIRE(histogram.hasSeenValues() || nn::typeOf(value).byteSize() == 0,
+                   "no calibration sample reaches node '", nn::nodeNameOf(value.getLoc()),
+                   "', so its result cannot be quantized; add samples that do");
+  }
+  return {};
+}
+
 /// The activation that a value goes through, if nothing else reads it.
 Response responseTo(
     mlir::Value value, const IntegerPlan& plan,
@@ -116,6 +126,7 @@ Status calibrate(mlir::func::FuncOp function, const SampleRunner& runner, RangeM
       tableResults[plan.tableRootOf(value)].push_back(value);
     }
   }
+  QUENCH_TRY(checkReached(histograms));
   const llvm::EquivalenceClasses<mlir::Value> classes = shareScales(plan, histograms);
   for (const auto* entry : classes) {
     if (!entry->isLeader()) {

@@ -36,6 +36,7 @@ bool Histogram::add(std::span<const float> values) {
   if (!finite) {
     return false;
   }
+  hasSeenValues_ = hasSeenValues_ || !values.empty();
   cover(lowest, highest);
   const float binsPerUnit = std::ldexp(1.0F, -exponent_);
   uint64_t* counts = counts_.data();
@@ -47,6 +48,7 @@ bool Histogram::add(std::span<const float> values) {
 }
 
 void Histogram::merge(Histogram other) {
+  hasSeenValues_ = hasSeenValues_ || other.hasSeenValues_;
   cover(other.lowest_, other.highest_);
   other.cover(lowest_, highest_);
   std::ranges::transform(counts_, other.counts_, counts_.begin(), std::plus());

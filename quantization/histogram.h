@@ -22,6 +22,7 @@ class Histogram {
   [[nodiscard]] bool add(std::span<const float> values);
   void merge(Histogram other);
 
+  bool hasSeenValues() const { return hasSeenValues_; }
   /// The range of the values and zero.
   float lowest() const { return lowest_; }
   float highest() const { return highest_; }
@@ -36,6 +37,7 @@ class Histogram {
 
   void cover(float lowest, float highest);
 
+  bool hasSeenValues_ = false;
   float lowest_ = 0;
   float highest_ = 0;
   /// Bins are `2^exponent_` wide.

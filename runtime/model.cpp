@@ -25,6 +25,7 @@ Result<std::shared_ptr<const Model>> Model::prepare(artifact::Program program, M
   QUENCH_ASSIGN(const kernels::Microkernels* microkernels, kernels::chooseInstructionSet());
   std::shared_ptr<Model> model(new Model(std::move(program), std::move(file)));
   model->instructionSet_ = microkernels->name;
+  model->microkernels_ = microkernels;
   const ops::Graph& graph = model->program_.graph;
   model->kernels_.reserve(graph.nodes.size());
   for (const ops::Node& node : graph.nodes) {

@@ -11,6 +11,7 @@
 
 namespace quench::kernels {
 class Kernel;
+struct Microkernels;
 }  // namespace quench::kernels
 
 namespace quench::runtime {
@@ -27,6 +28,7 @@ class Model {
   const artifact::Program& program() const { return program_; }
   /// The widest one that the CPU has and the environment variable QUENCH_ISA allows.
   std::string_view instructionSet() const { return instructionSet_; }
+  const kernels::Microkernels& microkernels() const { return *microkernels_; }
   const kernels::Kernel& kernelOf(size_t node) const { return *kernels_[node]; }
 
  private:
@@ -36,6 +38,7 @@ class Model {
   MappedFile file_;
   artifact::Program program_;
   std::string_view instructionSet_;
+  const kernels::Microkernels* microkernels_ = nullptr;
   std::vector<std::unique_ptr<kernels::Kernel>> kernels_;
 };
 

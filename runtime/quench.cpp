@@ -55,8 +55,12 @@ std::vector<quench_port> describe(const ops::Graph& graph, const std::vector<ops
   described.reserve(ports.size());
   for (const ops::Port& port : ports) {
     const ops::TensorType& type = graph.typeOf(port.value);
-    described.push_back({port.name.c_str(), typeOf(type.element, ops::extentsOf(type.shape)),
-                         static_cast<size_t>(type.byteSize())});
+    quench_port& entry = described.emplace_back(
+        quench_port{port.name.c_str(), typeOf(type.element, ops::extentsOf(type.shape)),
+                    static_cast<size_t>(type.byteSize())});
+    std::ranges::transform(type.shape, entry.smallest, [](const ops::Dim& dim) {
+      return std::max<int64_t>(dim.bounds().low, 0);
+    });
   }
   return described;
 }
@@ -109,7 +113,8 @@ Status run(quench_session& session, std::span<const quench_input> inputs,
   }
   QUENCH_TRY(session.session->run(session.inputs, session.outputs));
   for (size_t index = 0; index < outputs.size(); ++index) {
-    outputs[index].type = typeOf(session.outputs[index].element, session.outputs[index].shape);
+    outputs[index].type =
+        typeOf(session.outputs[index].element, session.session->outputShape(index));
   }
   return {};
 }

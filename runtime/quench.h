@@ -67,10 +67,13 @@ typedef struct quench_port {
   quench_type type;
   /// The bytes of a tensor of that shape.
   size_t size;
+  /// No dimension is below its entry here. In a fixed shape, the two are equal.
+  int64_t smallest[QUENCH_MAX_RANK];
 } quench_port;
 
 typedef struct quench_input {
   const void* data;
+  /// With any shape in the port's range. Binding another than the last takes a little time.
   quench_type type;
 } quench_input;
 
@@ -78,7 +81,7 @@ typedef struct quench_output {
   void* data;
   /// The bytes at `data`: at least the port's `size`.
   size_t capacity;
-  /// Set by a run that succeeds.
+  /// Set by a run that succeeds, with the actual shape.
   quench_type type;
 } quench_output;
 

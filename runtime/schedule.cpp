@@ -8,7 +8,8 @@ namespace quench::runtime {
 
 using artifact::Home;
 
-Schedule::Schedule(const Model& model, bool fuse) : model_(model) {
+Schedule::Schedule(const Model& model, bool fuse)
+    : model_(model), sizes_(model.program().graph), branches_(model.program().graph) {
   const artifact::Program& program = model.program();
   std::vector<uint32_t> available(program.graph.nodes.size(), 1);
   if (fuse) {
@@ -19,11 +20,18 @@ Schedule::Schedule(const Model& model, bool fuse) : model_(model) {
   for (uint32_t node = 0; node < available.size();) {
     node += addEntry(node, available[node]);
   }
+  firstCondition_ = operands_.size();
+  for (const ops::Branches::Branch& branch : branches_.all().subspan(1)) {
+    addOperand(branch.condition);
+  }
 }
 
 uint32_t Schedule::addEntry(uint32_t first, uint32_t available) {
   const std::vector<ops::Node>& nodes = model_.program().graph.nodes;
   const kernels::Kernel& anchor = model_.kernelOf(first);
+  if (SymbolicTask::mayMeetEmptyInput(model_.program().graph, nodes[first])) {
+    available = 1;
+  }
   std::vector<const kernels::Stage*> stages;
   for (uint32_t node = first + 1; anchor.takesStages() && node < first + available; ++node) {
     const kernels::Stage* stage = model_.kernelOf(node).asStage();
@@ -33,7 +41,15 @@ uint32_t Schedule::addEntry(uint32_t first, uint32_t available) {
     stages.push_back(stage);
   }
 
-  Entry& entry = entries_.emplace_back(anchor.createTask(stages));
+  Entry& entry = entries_.emplace_back();
+  entry.symbols = sizes_.dependenciesOf(std::span(nodes).subspan(first, stages.size() + 1));
+  if (entry.symbols.empty()) {
+    entry.task = anchor.createTask(stages);
+  } else {
+    auto task = std::make_unique<SymbolicTask>(model_, first, stages);
+    entry.symbolic = task.get();
+    entry.task = std::move(task);
+  }
   entry.firstNode = first;
   entry.nodeCount = stages.size() + 1;
   entry.firstOperand = operands_.size();
@@ -67,32 +83,74 @@ void Schedule::addOperand(ops::ValueId id) {
                                       : nullptr);
 }
 
-bool Schedule::hasWork(const Entry& entry) const {
+bool Schedule::hasResults(const Entry& entry) const {
+  const ops::Node& last = model_.program().graph.nodes[entry.firstNode + entry.nodeCount - 1];
+  return std::ranges::any_of(operandsOf(entry).last(last.outputs.size()),
+                             [](const kernels::Operand& result) { return result.size() > 0; });
+}
+
+/// `node` is the entry's first, with numbers for its attributes.
+bool Schedule::hasWork(const Entry& entry, const ops::Node& node) const {
   const artifact::Program& program = model_.program();
-  const ops::Node& node = program.graph.nodes[entry.firstNode];
-  const kernels::Operands operands = operandsOf(entry);
-  const auto isEmpty = [](const kernels::Operand& operand) { return operand.size() == 0; };
-  if (std::ranges::all_of(operands.last(node.outputs.size()), isEmpty)) {
-    return false;
-  }
   const auto isConstant = [&](ops::ValueId id) {
     return program.graph.values[id].constant.has_value();
   };
-  return entry.nodeCount > 1 || node.inputs.empty() ||
-         std::ranges::any_of(node.inputs, isConstant) || !isInPlace(program.memory, node, operands);
+  return hasResults(entry) && (entry.nodeCount > 1 || node.inputs.empty() ||
+                               std::ranges::any_of(node.inputs, isConstant) ||
+                               !isInPlace(program.memory, node, operandsOf(entry)));
 }
 
 void Schedule::bind(int threads) {
+  threads_ = threads;
   scratchBytes_ = 0;
   parallel_ = false;
   for (Entry& entry : entries_) {
-    kernels::Demand& demand = entry.demand;
-    demand =
-        hasWork(entry) ? entry.task->bind(operandsOf(entry), {threads}) : kernels::Demand{0, 0};
+    kernels::Demand& demand = entry.demand = {0, 0};
+    if (entry.symbolic && hasResults(entry)) {
+      demand = {threads, entry.symbolic->reserveScratch(operandsOf(entry), threads)};
+    } else if (!entry.symbolic && hasWork(entry, model_.program().graph.nodes[entry.firstNode])) {
+      demand = entry.task->bind(operandsOf(entry), {threads});
+    }
     demand.scratchBytes = roundUp(demand.scratchBytes, kernels::kCacheLine);
     scratchBytes_ = std::max(scratchBytes_, demand.parts * demand.scratchBytes);
     parallel_ = parallel_ || demand.parts > 1;
   }
+}
+
+Status Schedule::rebind(Entry& entry) {
+  const ops::Graph& graph = model_.program().graph;
+  QUENCH_TRY(entry.symbolic->specialize(sizes_));
+  for (const ops::Node& node :
+       std::span(graph.nodes).subspan(entry.firstNode + 1, entry.nodeCount - 1)) {
+    ops::Op stage;
+    QUENCH_TRY(sizes_.specialize(node, stage));
+  }
+  for (size_t index = entry.firstOperand; index < entry.firstOperand + entry.operandCount;
+       ++index) {
+    kernels::Operand& operand = operands_[index];
+    operand.shape = sizes_.extentsOf(values_[index]);
+    if (!artifact::hasFixedRows(graph.typeOf(values_[index]))) {
+      operand.pitch = operand.columns();
+    }
+  }
+  kernels::Demand& demand = entry.demand = {0, 0};
+  if (hasWork(entry, entry.symbolic->node())) {
+    const int64_t share = scratchBytes_ / threads_ / kernels::kCacheLine * kernels::kCacheLine;
+    demand = entry.task->bind(operandsOf(entry), {.threads = threads_, .scratchBytes = share});
+  }
+  demand.scratchBytes = roundUp(demand.scratchBytes, kernels::kCacheLine);
+  QUENCH_REQUIRE(demand.parts * demand.scratchBytes <= scratchBytes_, "op '",
+                 entry.symbolic->node().name, "' needs more scratch memory than was planned");
+  entry.boundAt = sizes_.now();
+  return {};
+}
+
+Status Schedule::measure(const Entry& entry) {
+  if (!std::holds_alternative<ops::Measure>(entry.symbolic->node().op)) {
+    return {};
+  }
+  const std::byte* result = addresses_[entry.firstOperand + 1];
+  return sizes_.measure(entry.firstNode, *reinterpret_cast<const int64_t*>(result));
 }
 
 int64_t Schedule::arenaBytes() const {

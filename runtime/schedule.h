@@ -1,4 +1,5 @@
-// A model as a stream of bound tasks, so that a run has nothing left to decide.
+// A model as a stream of bound tasks, so that a run has nothing left to decide unless a size
+// changes.
 #pragma once
 
 #include <memory>
@@ -6,8 +7,11 @@
 #include <vector>
 
 #include "kernels/kernel.h"
+#include "ops/branches.h"
+#include "ops/sizes.h"
 #include "ops/tensor.h"
 #include "runtime/model.h"
+#include "runtime/symbolic_task.h"
 
 namespace quench::runtime {
 
@@ -22,14 +26,32 @@ class Schedule {
     uint32_t operandCount = 0;
     uint32_t firstNode = 0;
     uint32_t nodeCount = 0;
+    /// The symbols that its extents and attributes depend on, and when it was bound to them.
+    ops::Sizes::Dependencies symbols;
+    uint64_t boundAt = 0;
+    /// The task again, if there are any symbols.
+    SymbolicTask* symbolic = nullptr;
   };
 
   /// The model must outlive the schedule.
   Schedule(const Model& model, bool fuse);
 
-  /// Gives each task its extents and its tiling. Allocates nothing.
+  /// Gives each task its largest extents and its tiling.
   void bind(int threads);
-  /// The arena and then the scratch of the most demanding task, as last bound.
+  /// Whether the entry, whose turn it is, lies on the branches that this run takes.
+  bool isNeeded(const Entry& entry) const {
+    return branches_.isNeeded(entry.firstNode, [&](size_t branch) {
+      return *addresses_[firstCondition_ + branch - 1] != std::byte{0};
+    });
+  }
+  /// Binds the entry again if a size that it depends on has changed. Allocates nothing.
+  Status refresh(Entry& entry) {
+    return sizes_.changedSince(entry.boundAt, entry.symbols) ? rebind(entry) : Status();
+  }
+  /// Takes note of the size that an entry has just measured, if any.
+  Status finish(const Entry& entry) { return entry.symbolic ? measure(entry) : Status(); }
+  ops::Sizes& sizes() { return sizes_; }
+  /// The arena and then the scratch of the most demanding task, at any size.
   int64_t workspaceBytes() const { return arenaBytes() + scratchBytes_; }
   bool isParallel() const { return parallel_; }
 
@@ -38,7 +60,7 @@ class Schedule {
   void placePorts(std::span<const ops::TensorView> inputs,
                   std::span<const ops::MutableTensorView> outputs);
 
-  std::span<const Entry> entries() const { return entries_; }
+  std::span<Entry> entries() { return entries_; }
   kernels::Operands operandsOf(const Entry& entry) const {
     return std::span(operands_).subspan(entry.firstOperand, entry.operandCount);
   }
@@ -58,15 +80,23 @@ class Schedule {
   /// Takes as many of the `available` ops from `first` on as one task can, and gives their count.
   uint32_t addEntry(uint32_t first, uint32_t available);
   void addOperand(ops::ValueId id);
-  bool hasWork(const Entry& entry) const;
+  bool hasResults(const Entry& entry) const;
+  bool hasWork(const Entry& entry, const ops::Node& node) const;
+  Status rebind(Entry& entry);
+  Status measure(const Entry& entry);
   int64_t arenaBytes() const;
 
   const Model& model_;
+  ops::Sizes sizes_;
+  ops::Branches branches_;
+  int threads_ = 1;
   std::vector<Entry> entries_;
-  // These three run in parallel, through the operands of every entry.
+  // These three run in parallel, through the operands of every entry and then the condition of
+  // every branch but the trunk.
   std::vector<ops::ValueId> values_;
   std::vector<kernels::Operand> operands_;
   std::vector<std::byte*> addresses_;
+  size_t firstCondition_ = 0;
   std::vector<PortUse> portUses_;
   std::byte* scratch_ = nullptr;
   int64_t scratchBytes_ = 0;

@@ -15,21 +15,29 @@ bool isAligned(const void* address, int64_t alignment) {
 }
 
 template <class View>
-Status checkPorts(const ops::Graph& graph, const std::vector<ops::Port>& ports,
-                  std::span<const View> tensors, std::string_view role) {
-  QUENCH_REQUIRE(tensors.size() == ports.size(), "the model has ", ports.size(), " ", role,
-                 ports.size() == 1 ? "" : "s", ", but got ", tensors.size());
+Status checkMemory(const std::vector<ops::Port>& ports, std::span<const View> tensors,
+                   std::string_view role) {
   for (size_t index = 0; index < ports.size(); ++index) {
     const View& tensor = tensors[index];
     const std::string& name = ports[index].name;
-    const ops::TensorType& type = graph.typeOf(ports[index].value);
-    QUENCH_REQUIRE(tensor.element == type.element && tensor.shape == ops::extentsOf(type.shape),
-                   role, " '", name, "' is ", type, ", but got ", tensor.type());
     QUENCH_REQUIRE(tensor.data || tensor.size() == 0, role, " '", name, "' has no data");
-    QUENCH_REQUIRE(isAligned(tensor.data, ops::byteWidth(type.element)), role, " '", name,
-                   "' is not aligned for ", type.element);
+    QUENCH_REQUIRE(isAligned(tensor.data, ops::byteWidth(tensor.element)), role, " '", name,
+                   "' is not aligned for ", tensor.element);
   }
   return {};
+}
+
+Status checkOutputs(const ops::Graph& graph, std::span<const ops::MutableTensorView> outputs) {
+  const std::vector<ops::Port>& ports = graph.outputs;
+  QUENCH_REQUIRE(outputs.size() == ports.size(), "the model has ", ports.size(),
+                 ports.size() == 1 ? " output" : " outputs", ", but got ", outputs.size());
+  for (size_t index = 0; index < ports.size(); ++index) {
+    const ops::MutableTensorView& tensor = outputs[index];
+    const ops::TensorType& type = graph.typeOf(ports[index].value);
+    QUENCH_REQUIRE(tensor.element == type.element && tensor.shape == ops::extentsOf(type.shape),
+                   "output '", ports[index].name, "' is ", type, ", but got ", tensor.type());
+  }
+  return checkMemory(ports, outputs, "output");
 }
 
 Status runEntry(const Schedule& schedule, const Schedule::Entry& entry, ThreadPool* pool) {
@@ -56,13 +64,18 @@ Step describe(const Model& model, const Schedule& schedule, const Schedule::Entr
   return step;
 }
 
-Status runAll(const Model& model, const Schedule& schedule, ThreadPool* pool, Observer* observer) {
+Status runAll(const Model& model, Schedule& schedule, ThreadPool* pool, Observer* observer) {
   using Clock = std::chrono::steady_clock;
-  for (const Schedule::Entry& entry : schedule.entries()) {
+  for (Schedule::Entry& entry : schedule.entries()) {
+    if (!schedule.isNeeded(entry)) {
+      continue;
+    }
+    QUENCH_TRY(schedule.refresh(entry));
     const Clock::time_point start = observer ? Clock::now() : Clock::time_point();
     if (const Status status = runEntry(schedule, entry, pool); !status.ok()) {
       return within(status, "op '", model.program().graph.nodes[entry.firstNode].name, "'");
     }
+    QUENCH_TRY(schedule.finish(entry));
     if (observer) {
       const std::chrono::nanoseconds elapsed = Clock::now() - start;
       Step step = describe(model, schedule, entry);
@@ -145,8 +158,9 @@ Status Session::acquireWorkspace(std::span<std::byte> offered) {
 Status Session::run(std::span<const ops::TensorView> inputs,
                     std::span<const ops::MutableTensorView> outputs, Observer* observer) {
   const ops::Graph& graph = model_->program().graph;
-  QUENCH_TRY(checkPorts(graph, graph.inputs, inputs, "input"));
-  QUENCH_TRY(checkPorts(graph, graph.outputs, outputs, "output"));
+  QUENCH_TRY(schedule_->sizes().bindInputs(inputs));
+  QUENCH_TRY(checkMemory(graph.inputs, inputs, "input"));
+  QUENCH_TRY(checkOutputs(graph, outputs));
   schedule_->placePorts(inputs, outputs);
   if (!pool_) {
     return runAll(*model_, *schedule_, nullptr, observer);
@@ -155,6 +169,10 @@ Status Session::run(std::span<const ops::TensorView> inputs,
   Status status = runAll(*model_, *schedule_, pool_.get(), observer);
   pool_->rest();
   return status;
+}
+
+ops::Extents Session::outputShape(size_t index) const {
+  return schedule_->sizes().extentsOf(model_->program().graph.outputs[index].value);
 }
 
 }  // namespace quench::runtime

@@ -71,9 +71,12 @@ class Session {
   int threads() const { return threads_; }
 
   /// Takes tensors in the order of the graph's inputs and outputs, checks their types, and works in
-  /// their memory. No output may overlap another tensor. Allocates nothing unless it is observed.
+  /// their memory. Each output comes with its largest shape, and may overlap no other tensor.
+  /// Allocates nothing unless it is observed.
   Status run(std::span<const ops::TensorView> inputs,
              std::span<const ops::MutableTensorView> outputs, Observer* observer = nullptr);
+  /// The shape that the last run gave an output, which is dense at the start of its memory.
+  ops::Extents outputShape(size_t index) const;
 
  private:
   struct Free {

@@ -1,6 +1,8 @@
 #include "simulator/simulator.h"
 
 #include "kernels/reference/reference.h"
+#include "ops/sizes.h"
+#include "ops/symbols.h"
 #include "ops/type_rules.h"
 #include "simulator/float_products.h"
 
@@ -9,6 +11,7 @@ namespace quench::simulator {
 Result<std::vector<ops::Tensor>> evaluate(const ops::Op& op,
                                           std::span<const ops::TensorView> operands,
                                           bool fixedOrder) {
+  QUENCH_REQUIRE(ops::isStatic(op), "an attribute is symbolic");
   std::vector<ops::TensorType> types;
   std::ranges::transform(operands, std::back_inserter(types), &ops::TensorView::type);
   QUENCH_ASSIGN(const ops::ResultTypes resultTypes, ops::inferTypes(op, types));
@@ -24,7 +27,10 @@ Result<std::vector<ops::Tensor>> evaluate(const ops::Op& op,
 }
 
 Simulator::Simulator(const ops::Graph& graph)
-    : graph_(&graph), unpacked_(graph.values.size()), lastUse_(graph.values.size()) {
+    : graph_(&graph),
+      branches_(graph),
+      unpacked_(graph.values.size()),
+      lastUse_(graph.values.size()) {
   for (size_t id = 0; id < graph.values.size(); ++id) {
     const ops::Value& value = graph.values[id];
     if (value.constant && !value.constant->layout.isPlain()) {
@@ -43,51 +49,99 @@ Simulator::Simulator(const ops::Graph& graph)
   }
 }
 
-Result<std::vector<ops::Tensor>> Simulator::run(std::span<const ops::Tensor> inputs,
-                                                const Observer& observer) const {
-  const ops::Graph& graph = *graph_;
-  QUENCH_REQUIRE(inputs.size() == graph.inputs.size(), "the model has ", graph.inputs.size(),
-                 " inputs, but got ", inputs.size());
-  std::vector<ops::Tensor> tensors(graph.values.size());
-  const auto define = [&](ops::ValueId id, ops::Tensor tensor) {
-    tensors[id] = std::move(tensor);
-    if (observer) {
-      observer(id, tensors[id]);
+/// The tensors and sizes of one run.
+class Simulator::Run {
+ public:
+  Run(const Simulator& simulator, const Observer& observer)
+      : simulator_(simulator),
+        graph_(*simulator.graph_),
+        observer_(observer),
+        sizes_(graph_),
+        tensors_(graph_.values.size()) {}
+
+  Status start(std::span<const ops::Tensor> inputs) {
+    QUENCH_TRY(sizes_.bindInputs(std::vector<ops::TensorView>(inputs.begin(), inputs.end())));
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      define(graph_.inputs[index].value, inputs[index]);
     }
-  };
-  const auto viewOf = [&](ops::ValueId id) -> ops::TensorView {
-    const ops::Value& value = graph.values[id];
+    return {};
+  }
+
+  Status step(size_t index) {
+    const ops::Node& node = graph_.nodes[index];
+    const ops::Branches& branches = simulator_.branches_;
+    const auto isTrue = [&](size_t branch) {
+      return ops::elementAsDouble(viewOf(branches.all()[branch].condition), 0) != 0;
+    };
+    if (branches.isNeeded(index, isTrue)) {
+      QUENCH_TRY(compute(index));
+    } else {
+      // A `choose` will look at their types, though not at their elements.
+      for (const ops::ValueId result : node.outputs) {
+        const ops::TensorType& type = graph_.typeOf(result);
+        tensors_[result] = {type.element, ops::Extents(type.rank(), 0)};
+      }
+    }
+    for (const ops::ValueId input : node.inputs) {
+      if (simulator_.lastUse_[input] == index) {
+        tensors_[input] = {};
+      }
+    }
+    return {};
+  }
+
+  ops::TensorView viewOf(ops::ValueId id) const {
+    const ops::Value& value = graph_.values[id];
     if (value.constant && value.constant->layout.isPlain()) {
       return {value.type.element, ops::extentsOf(value.type.shape), value.constant->bytes.data()};
     }
-    return value.constant ? unpacked_[id] : tensors[id];
-  };
-
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    const ops::Port& port = graph.inputs[index];
-    QUENCH_REQUIRE(inputs[index].type() == graph.typeOf(port.value), "input '", port.name, "' is ",
-                   graph.typeOf(port.value), ", but got ", inputs[index].type());
-    define(port.value, inputs[index]);
+    return value.constant ? simulator_.unpacked_[id] : tensors_[id];
   }
-  for (size_t index = 0; index < graph.nodes.size(); ++index) {
-    const ops::Node& node = graph.nodes[index];
+
+ private:
+  void define(ops::ValueId id, ops::Tensor tensor) {
+    tensors_[id] = std::move(tensor);
+    if (observer_) {
+      observer_(id, tensors_[id]);
+    }
+  }
+
+  Status compute(size_t index) {
+    const ops::Node& node = graph_.nodes[index];
+    ops::Op op;
+    QUENCH_TRY(sizes_.specialize(node, op));
     std::vector<ops::TensorView> operands;
-    std::ranges::transform(node.inputs, std::back_inserter(operands), viewOf);
+    std::ranges::transform(node.inputs, std::back_inserter(operands),
+                           [&](ops::ValueId id) { return viewOf(id); });
     QUENCH_ASSIGN(std::vector<ops::Tensor> results,
-                  within(evaluate(node.op, operands, node.fixedOrder), "op '", node.name, "'"));
+                  within(evaluate(op, operands, node.fixedOrder), "op '", node.name, "'"));
+    if (std::holds_alternative<ops::Measure>(op)) {
+      QUENCH_TRY(sizes_.measure(index, results[0].as<int64_t>()[0]));
+    }
     for (size_t result = 0; result < results.size(); ++result) {
       define(node.outputs[result], std::move(results[result]));
     }
-    for (const ops::ValueId input : node.inputs) {
-      if (lastUse_[input] == index) {
-        tensors[input] = {};
-      }
-    }
+    return {};
+  }
+
+  const Simulator& simulator_;
+  const ops::Graph& graph_;
+  const Observer& observer_;
+  ops::Sizes sizes_;
+  std::vector<ops::Tensor> tensors_;
+};
+
+Result<std::vector<ops::Tensor>> Simulator::run(std::span<const ops::Tensor> inputs,
+                                                const Observer& observer) const {
+  Run run(*this, observer);
+  QUENCH_TRY(run.start(inputs));
+  for (size_t index = 0; index < graph_->nodes.size(); ++index) {
+    QUENCH_TRY(run.step(index));
   }
   std::vector<ops::Tensor> outputs;
-  outputs.reserve(graph.outputs.size());
-  for (const ops::Port& output : graph.outputs) {
-    outputs.emplace_back(viewOf(output.value));
+  outputs.reserve(graph_->outputs.size());
+  for (const ops::Port& output : graph_->outputs) {
+    outputs.emplace_back(run.viewOf(output.value));
   }
   return outputs;
 }

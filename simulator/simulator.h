@@ -6,16 +6,17 @@
 #include <span>
 #include <vector>
 
+#include "ops/branches.h"
 #include "ops/graph.h"
 #include "ops/tensor.h"
 
 namespace quench::simulator {
 
-/// Sees each input and each op's results. The view lasts only for the call.
+/// Sees each input and the results of each op that runs. The view lasts only for the call.
 using Observer = std::function<void(ops::ValueId, const ops::TensorView&)>;
 
 /// Computes one op on operands with plain layouts. Unless `fixedOrder` is set, float products go
-/// through Eigen.
+/// through Eigen. It refuses an op with symbolic attributes.
 Result<std::vector<ops::Tensor>> evaluate(const ops::Op& op,
                                           std::span<const ops::TensorView> operands,
                                           bool fixedOrder = true);
@@ -30,7 +31,10 @@ class Simulator {
                                        const Observer& observer = {}) const;
 
  private:
+  class Run;
+
   const ops::Graph* graph_;
+  ops::Branches branches_;
   /// By value: a plain copy of each packed constant.
   std::vector<ops::Tensor> unpacked_;
   /// By value: the index of the last op that reads it.

@@ -37,7 +37,7 @@ Result<ImageInput::Layout> ImageInput::inferLayout(const InputSpec& spec) {
   const size_t rank = shape.size();
   const auto holdsChannels = [&](size_t axis) { return shape[axis] == 1 || shape[axis] == 3; };
   if (rank == 4) {
-    QUENCH_REQUIRE(shape[0] == 1 || shape[0] == kOpenExtent, spec, " takes a batch of ", shape[0],
+    QUENCH_REQUIRE(spec.rangeOf(0).contains(1), spec, " takes a batch of ", spec.rangeOf(0).low,
                    ", but an image is one sample; use a batch of 1, or give arrays");
   }
   if ((rank == 3 || rank == 4) && holdsChannels(rank - 3)) {
@@ -56,7 +56,7 @@ Result<ImageInput::Layout> ImageInput::inferLayout(const InputSpec& spec) {
 
 Result<ImageInput> ImageInput::create(const InputSpec& spec, const ops::ImageOptions& options) {
   ImageInput input;
-  input.shape_ = spec.shape;
+  input.spec_ = spec;
   input.options_ = options;
   QUENCH_ASSIGN(input.layout_, inferLayout(spec));
   QUENCH_ASSIGN(input.elements_, within(normalizedLevels(options, input.channels(), spec.element),
@@ -66,17 +66,28 @@ Result<ImageInput> ImageInput::create(const InputSpec& spec, const ops::ImageOpt
 }
 
 ops::Extents ImageInput::shapeFor(const Image& image) const {
-  ops::Extents shape = shape_;
+  ops::Extents shape = spec_.shape;
+  const ops::Interval heights = spec_.rangeOf(layout_.heightAxis);
+  const ops::Interval widths = spec_.rangeOf(layout_.heightAxis + 1);
   int64_t& height = shape[layout_.heightAxis];
   int64_t& width = shape[layout_.heightAxis + 1];
   if (height == kOpenExtent && width == kOpenExtent) {
-    height = image.height;
-    width = image.width;
+    // The scale nearest to one that brings both sides into range. If none does, they are too short.
+    const auto ratio = [](int64_t to, int64_t from) {
+      return static_cast<double>(to) / static_cast<double>(from);
+    };
+    const double scale =
+        std::min({std::max({1.0, ratio(heights.low, image.height), ratio(widths.low, image.width)}),
+                  ratio(heights.high, image.height), ratio(widths.high, image.width)});
+    height = std::max<int64_t>(std::llround(scale * static_cast<double>(image.height)), 1);
+    width = std::max<int64_t>(std::llround(scale * static_cast<double>(image.width)), 1);
   } else if (height == kOpenExtent) {
     height = std::max<int64_t>((image.height * width + image.width / 2) / image.width, 1);
   } else if (width == kOpenExtent) {
     width = std::max<int64_t>((image.width * height + image.height / 2) / image.height, 1);
   }
+  height = std::clamp(height, heights.low, heights.high);
+  width = std::clamp(width, widths.low, widths.high);
   if (shape[0] == kOpenExtent) {
     shape[0] = 1;
   }

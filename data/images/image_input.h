@@ -28,12 +28,12 @@ class ImageInput {
   };
 
   static Result<Layout> inferLayout(const InputSpec& spec);
-  int64_t channels() const { return layout_.channelAxis ? shape_[*layout_.channelAxis] : 1; }
+  int64_t channels() const { return layout_.channelAxis ? spec_.shape[*layout_.channelAxis] : 1; }
   ops::Extents shapeFor(const Image& image) const;
   template <class T>
   void fill(const Image& image, ops::Tensor& tensor) const;
 
-  ops::Extents shape_;
+  InputSpec spec_;
   Layout layout_;
   ops::ImageOptions options_;
   /// For each channel, the element that each of the 256 pixel values becomes.

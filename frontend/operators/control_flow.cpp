@@ -1,14 +1,62 @@
-// If, Loop and Scan, where the path through them is known at compile time. The branch that is taken
-// and each pass through a body are imported in line.
+// If, Loop and Scan. Branches and each pass through a body are imported in line. Where the path is
+// known only at run time, `choose` picks the results, and a run skips what it does not pick.
+#include "frontend/builder.h"
 #include "frontend/operators/table.h"
+#include "frontend/run_time.h"
 
 namespace quench::frontend {
 namespace {
 
 constexpr int64_t kMaxPasses = 4096;
 
+Value asScalar(Value x) { return reshape(x, {}); }
+Value number(const Node& node, const Dim& size) {
+  return asScalar(integers(node.builder(), {size}));
+}
+Value truth(const Node& node, bool value) {
+  return cast(number(node, value ? 1 : 0), ElementType::boolean);
+}
+Value negation(Value condition) { return isZero(cast(condition, ElementType::u8)); }
+
+/// Stays a constant if either side settles it.
+Value conjunction(Value a, Value b) {
+  if (a.scalar() == 0 || b.scalar().value_or(0) != 0) {
+    return a;
+  }
+  return a.scalar() || b.scalar() ? b : both(a, b);
+}
+
+/// A model may have a branch for inputs of other shapes than it is being compiled for. That is an
+/// error only in a run that takes the branch.
+Result<Values> tryBranch(const Node& node, std::string_view name) {
+  const int64_t misfits = node.builder().misfits();
+  try {
+    return node.inlineGraph(name, {});
+  } catch (const std::runtime_error& error) {
+    require(node.builder().misfits() > misfits, error.what());
+    return fail(error.what());
+  }
+}
+
 Values importIf(const Node& node) {
-  return node.inlineGraph(node.knownInteger(0) != 0 ? "then_branch" : "else_branch", {});
+  const Value condition = asScalar(node.input(0));
+  if (const std::optional<double> known = condition.scalar()) {
+    return node.inlineGraph(known != 0 ? "then_branch" : "else_branch", {});
+  }
+  const Result<Values> ifTrue = tryBranch(node, "then_branch");
+  const Result<Values> ifFalse = tryBranch(node, "else_branch");
+  if (!ifTrue.ok() || !ifFalse.ok()) {
+    const Values results = orRefuse(ifFalse.ok() ? ifFalse : ifTrue);
+    return expecting(ops::Expectation::branch_fits, ifTrue.ok() ? condition : negation(condition),
+                     results);
+  }
+  require(ifTrue->size() == ifFalse->size(), "the branches have ", ifTrue->size(), " and ",
+          ifFalse->size(), " outputs");
+  Values results;
+  for (const auto& [first, second] : llvm::zip(*ifTrue, *ifFalse)) {
+    results.push_back(choose(condition, first, second));
+  }
+  return results;
 }
 
 /// Carries a body's state from one pass to the next, and collects its other outputs.
@@ -19,27 +67,38 @@ class Unrolling {
   const Values& state() const { return state_; }
   int64_t passes() const { return std::ssize(collected_); }
 
-  /// The body takes the state between `before` and `after`, and gives the next state first.
-  void pass(Values before, const Values& after) {
+  /// The body takes the state between `before` and `after`, and gives the next state first. A pass
+  /// that is not `taken` leaves the state as it is, and collects zeros.
+  void pass(Value taken, Values before, const Values& after) {
     require(passes() < kMaxPasses, "it runs more than ", kMaxPasses,
             " times, which is too many to unroll");
     before.insert(before.end(), state_.begin(), state_.end());
     before.insert(before.end(), after.begin(), after.end());
     const Values results = node_.inlineGraph("body", before);
     require(results.size() >= state_.size(), "the body has too few outputs");
-    std::copy_n(results.begin(), state_.size(), state_.begin());
-    collected_.emplace_back(results.begin() + std::ssize(state_), results.end());
+    Values state;
+    for (const auto& [previous, next] : llvm::zip_first(state_, results)) {
+      state.push_back(choose(taken, next, previous));
+    }
+    Values collected;
+    for (const Value result : llvm::drop_begin(results, state_.size())) {
+      collected.push_back(
+          taken.scalar() ? result : choose(taken, result, filled(result, 0, result.shape())));
+    }
+    state_ = std::move(state);
+    collected_.push_back(std::move(collected));
   }
 
-  /// Each output that is not state, with the passes along a new first axis. There must be a pass.
-  Values stacked() const {
+  /// Each output that is not state, with its first `count` passes along a new first axis. There
+  /// must be a pass.
+  Values stacked(const Dim& count) const {
     Values outputs;
     for (size_t index = 0; index < collected_.front().size(); ++index) {
       Values parts;
       for (const Values& results : collected_) {
         parts.push_back(results[index]);
       }
-      outputs.push_back(stack(parts, 0));
+      outputs.push_back(slice(stack(parts, 0), 0, 0, count));
     }
     return outputs;
   }
@@ -50,34 +109,64 @@ class Unrolling {
   std::vector<Values> collected_;
 };
 
+/// How many passes to unroll of a loop whose end is known only at run time.
+int64_t passBound(const Node& node, Value limit) {
+  const std::optional<Dims> known = limit.contents();
+  const std::optional<int64_t> stated = node.maxPasses();
+  require(stated || (known && known->front().bounds().high <= kMaxPasses),
+          "the loop's end is known only at run time; state the most passes that it may need with "
+          "--max-passes N");
+  require(stated <= kMaxPasses, "--max-passes is above the limit of ", kMaxPasses);
+  return stated.value_or(kMaxPasses);
+}
+
+/// Adds a pass unless it is uncertain and cannot work where an earlier one did, as when the counter
+/// has outgrown what it indexes. That is an error only in a run that gets so far.
+bool tryPass(const Node& node, Unrolling& loop, Value taken) {
+  try {
+    loop.pass(taken, {number(node, loop.passes())}, {});
+  } catch (const std::runtime_error& error) {
+    require(!taken.scalar() && loop.passes() > 0 && !node.isOverBudget(), error.what());
+    return false;
+  }
+  return true;
+}
+
 Values importLoop(const Node& node) {
   require(node.inputs().size() >= 2, "'M' and 'cond' must be listed, even if empty");
-  const int64_t limit = node.optionalInput(0) ? node.knownInteger(0) : INT64_MAX;
+  const Value limit =
+      node.optionalInput(0) ? asScalar(node.input(0)) : number(node, ops::kMaxElements);
   const bool isConditional = static_cast<bool>(node.optionalInput(1));
-  const bool enters = limit > 0 && (!isConditional || node.knownInteger(1) != 0);
-  const auto counter = [&](int64_t pass) { return reshape(integers(node.builder(), {pass}), {}); };
 
   // The condition is the first of the states.
   Values initial(node.inputs().begin() + 1, node.inputs().end());
-  initial[0] = isConditional ? initial[0] : cast(counter(1), ElementType::boolean);
+  initial[0] = isConditional ? initial[0] : truth(node, true);
   Unrolling loop(node, initial);
   const auto goesOn = [&] {
-    const Value condition = loop.state()[0];
-    require(!isConditional || condition.scalar(),
-            "the body's condition is known only at run time, so the loop cannot be unrolled");
-    return !isConditional || condition.scalar() != 0;
+    const Value allowed = less(number(node, loop.passes()), limit);
+    return isConditional ? conjunction(allowed, asScalar(loop.state()[0])) : allowed;
   };
+  Value taken = goesOn();
+  Value count = number(node, 0);
+  auto expectation = ops::Expectation::loop_ends;
   // A loop that is never entered still takes one pass, to learn the shapes of its outputs.
   do {
-    loop.pass({counter(loop.passes())}, {});
-  } while (enters && loop.passes() < limit && goesOn());
+    if (!tryPass(node, loop, taken)) {
+      expectation = ops::Expectation::branch_fits;
+      break;
+    }
+    count = count + cast(taken, ElementType::i64);
+    taken = goesOn();
+  } while (taken.scalar() ? taken.scalar() != 0 : loop.passes() < passBound(node, limit));
 
-  const Values& state = enters ? loop.state() : initial;
-  Values outputs(state.begin() + 1, state.end());
-  for (const Value output : loop.stacked()) {
-    outputs.push_back(enters ? output : slice(output, 0, 0, 0));
-  }
-  return outputs;
+  // A count that follows from the inputs' sizes keeps its relation to them.
+  const bool runsToLimit = !isConditional || loop.state()[0].scalar().value_or(0) != 0;
+  const Dim length = runsToLimit && limit.contents()
+                         ? min(max(limit.contents()->front(), 0), loop.passes())
+                         : measure(count, "passes", {0, loop.passes()});
+  Values outputs(loop.state().begin() + 1, loop.state().end());
+  llvm::append_range(outputs, loop.stacked(length));
+  return taken.scalar() ? outputs : expecting(expectation, negation(taken), outputs);
 }
 
 /// An attribute of Scan that has an entry for each scanned input or output, which defaults to 0.
@@ -98,19 +187,21 @@ Values scan(const Node& node, const Values& inputs) {
     if (entryOf(node, node.opset() < 9 ? "directions" : "scan_input_directions", index) != 0) {
       sequence = reverse(sequence, 0);
     }
-    require(sequence.extent(0) > 0 && sequence.dim(0) == sequences[0].dim(0),
+    require(sequence.dim(0).bounds().high > 0 && sequence.dim(0) == sequences[0].dim(0),
             "the scanned inputs must have one length, above zero");
   }
   Unrolling loop(node, Values(inputs.begin(), inputs.end() - count));
-  while (loop.passes() < sequences[0].extent(0)) {
+  const Dim length = sequences[0].dim(0);
+  while (loop.passes() < length.bounds().high) {
+    const Value taken = less(number(node, loop.passes()), number(node, length));
     Values elements;
     for (const Value sequence : sequences) {
       elements.push_back(entry(sequence, 0, loop.passes()));
     }
-    loop.pass({}, elements);
+    loop.pass(taken, {}, elements);
   }
   Values outputs = loop.state();
-  for (const Value output : loop.stacked()) {
+  for (const Value output : loop.stacked(length)) {
     const size_t index = outputs.size() - loop.state().size();
     const bool reversed = entryOf(node, "scan_output_directions", index) != 0;
     outputs.push_back(moveAxis(reversed ? reverse(output, 0) : output, 0,
@@ -154,8 +245,9 @@ Values importScan(const Node& node) {
 
 Operators controlFlowOperators() {
   return {
-      {"If", importIf, "Constant `cond`", Halves::kept},
-      {"Loop", importLoop, "Constant `M` and conditions; unrolled, to 4,096 passes at most",
+      {"If", importIf, "Branches that a run chooses give results of equal rank", Halves::kept},
+      {"Loop", importLoop,
+       "Unrolled, to 4,096 passes at most; one with no known end needs `--max-passes`",
        Halves::kept},
       {"Scan", importScan, "Unrolled, to 4,096 passes at most", Halves::kept},
   };

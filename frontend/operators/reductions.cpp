@@ -1,5 +1,6 @@
 // Reductions over whole axes.
 #include "frontend/operators/table.h"
+#include "frontend/run_time.h"
 
 namespace quench::frontend {
 namespace {
@@ -78,7 +79,9 @@ Values importTopK(const Node& node) {
   const int64_t axis = node.integer("axis");
   const Value lines = moveAxis(node.input(0), axis, -1);
   ops::TopK op{lines.type().shape, node.integer("largest", 1) != 0};
-  op.shape.back() = node.opset() < 10 ? Dim(node.integer("k")) : node.knownDim(1);
+  op.shape.back() = node.opset() < 10
+                        ? Dim(node.integer("k"))
+                        : measure(node.input(1), "k", {0, lines.dim(-1).bounds().high});
   const Values best = emitAll(op, {lines});
   return {moveAxis(best[0], -1, axis), moveAxis(best[1], -1, axis)};
 }
@@ -121,7 +124,7 @@ Operators reductionOperators() {
       {"ReduceSum", importReduction<sum>, kAxes},
       {"ReduceSumSquare", importReduction<sumOfSquares>, kAxes},
       {"SoftmaxCrossEntropyLoss", byDefinition},
-      {"TopK", importTopK, "Constant `K`"},
+      {"TopK", importTopK},
   };
 }
 

@@ -12,7 +12,8 @@ const Operators& allOperators() {
           controlFlowOperators, einsumOperators,     fusedOperators,         indexingOperators,
           logicOperators,       movementOperators,   normalizationOperators, productOperators,
           quantizedOperators,   recurrentOperators,  reductionOperators,     resizeOperators,
-          samplingOperators,    shapeOperators,      signalOperators,        windowOperators}) {
+          samplingOperators,    selectionOperators,  shapeOperators,         signalOperators,
+          windowOperators}) {
       std::ranges::copy(family(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &Operator::name);

@@ -43,6 +43,7 @@ Operators recurrentOperators();
 Operators reductionOperators();
 Operators resizeOperators();
 Operators samplingOperators();
+Operators selectionOperators();
 Operators shapeOperators();
 Operators signalOperators();
 Operators windowOperators();

@@ -48,6 +48,12 @@ Status compute(const ops::Gather& op, Inputs inputs, Output output);
 Status compute(const ops::Scatter& op, Inputs inputs, Output output);
 void compute(const ops::Iota& op, Inputs inputs, Output output);
 
+void compute(const ops::Measure& op, Inputs inputs, Output output);
+void compute(const ops::Find& op, Inputs inputs, Outputs outputs);
+void compute(const ops::Suppress& op, Inputs inputs, Outputs outputs);
+Status compute(const ops::Choose& op, Inputs inputs, Output output);
+Status compute(const ops::Expect& op, Inputs inputs, Output output);
+
 /// What a Unary op makes of one element.
 float evaluate(const ops::Unary& op, float x);
 

@@ -65,7 +65,17 @@ class ConvolutionTask final : public Task {
     epilogue_.bind(operands);
     listTaps(input.element);
     divide(input, result, team);
-    return {parts_, isStaged_ ? stager_.scratchBytes(inputRowsOf({0, bandRows_}).size()) : 0};
+    const auto scratchFor = [&](int64_t rows) {
+      return stager_.scratchBytes(inputRowsOf({0, rows}).size());
+    };
+    if (!isStaged_) {
+      // A smaller image may reach padding that this one does not.
+      return {parts_, mayPad() ? scratchFor(1) : 0};
+    }
+    while (bandRows_ > 1 && scratchFor(bandRows_) > team.scratchBytes) {
+      bandRows_ /= 2;
+    }
+    return {parts_, scratchFor(bandRows_)};
   }
 
   Status run(const Call& call) const override {
@@ -91,6 +101,11 @@ class ConvolutionTask final : public Task {
   }
 
  private:
+  bool mayPad() const {
+    return op_.window && (op_.window->padding != ops::Padding::given || height_.padAfter > 0 ||
+                          width_.padAfter > 0);
+  }
+
   /// Counted from the top of the padding.
   Range inputRowsOf(Range band) const {
     return {band.begin * height_.stride,

@@ -187,7 +187,8 @@ Access accessOf(const ops::Shape& input, const ops::Shape& result) {
   if (ops::elementCount(input) == 1) {
     return Access::scalar;
   }
-  return ops::elementCount(input) == input.back() ? Access::row : Access::unused;
+  const bool isRow = ops::elementCount(input) == input.back() && input.back() == result.back();
+  return isRow ? Access::row : Access::unused;
 }
 
 }  // namespace

@@ -158,7 +158,8 @@ std::unique_ptr<Kernel> prepareResize(const Site& site) {
   const ops::Extents input = site.inputExtents(0);
   const ops::Extents result = site.resultExtents();
   const auto isIdentity = [&](size_t axis) {
-    return ResizeTaps::isIdentity(*op, axis, input[axis], result[axis]);
+    return site.input(0).type.shape[axis] == site.result().shape[axis] &&
+           ResizeTaps::isIdentity(*op, axis, input[axis], result[axis]);
   };
   const size_t last = result.size() - 1;
   const size_t widthAxis = last >= 2 && isIdentity(last) ? last - 1 : last;

@@ -27,6 +27,7 @@ class SoftmaxTask final : public Task {
     parts_ = team.partsFor(result.size() * kCyclesPerVector / microkernels_.lanes, lines);
     tileLines_ =
         std::min(roundUp(ceilDiv(kTileBytes, line_.count * kLaneBytes), kOutputBlock), lines);
+    tileLines_ = std::clamp<int64_t>(team.scratchBytes / (line_.count * kLaneBytes), 1, tileLines_);
     return {parts_, isLast_ ? tileLines_ * line_.count * kLaneBytes : 0};
   }
 

@@ -81,6 +81,10 @@ class TransposedTask final : public Task {
     rows_ = result_->shape[0] * height_.outputsOf(0);
     bandRows_ = std::min(std::max(kTileBytes / stager_.rowBytes(), 2 * height_.reach),
                          height_.outputsOf(0));
+    while (bandRows_ > 1 &&
+           stager_.scratchBytes(bandRows_ - 1 + height_.reach) > team.scratchBytes) {
+      bandRows_ /= 2;
+    }
     parts_ = team.partsFor(
         saturatingMultiply(input_->rows(), op_.weights.cyclesPerPixel(microkernels_)), rows_);
     return {parts_, stager_.scratchBytes(bandRows_ - 1 + height_.reach)};

@@ -144,6 +144,7 @@ class WinogradTask final : public Task {
     const int64_t tileBytes = inputs_.tileStep + products_.tileStep;
     chunkTiles_ = std::min(roundUp(ceilDiv(weights * kLaneBytes / 2, tileBytes), kTileUnit),
                            ceilDiv(tiles_, parts_));
+    chunkTiles_ = std::clamp<int64_t>(team.scratchBytes / tileBytes, 1, chunkTiles_);
     products_.offset = chunkTiles_ * inputs_.tileStep;
     return {parts_, chunkTiles_ * tileBytes};
   }

@@ -60,4 +60,10 @@ Result<TensorType> infer(const Gather& op, Operands operands);
 Result<TensorType> infer(const Scatter& op, Operands operands);
 Result<TensorType> infer(const Iota& op, Operands operands);
 
+Result<TensorType> infer(const Measure& op, Operands operands);
+Result<ResultTypes> infer(const Find& op, Operands operands);
+Result<ResultTypes> infer(const Suppress& op, Operands operands);
+Result<TensorType> infer(const Choose& op, Operands operands);
+Result<TensorType> infer(const Expect& op, Operands operands);
+
 }  // namespace quench::ops::rules

@@ -41,7 +41,6 @@ SHAPE_INPUTS = {
     "Split": [1],
     "Squeeze": [1],
     "Tile": [1],
-    "TopK": [1],
     "Unsqueeze": [1],
     "Upsample": [1],
 }

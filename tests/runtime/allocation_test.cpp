@@ -4,6 +4,7 @@
 #include <new>
 
 #include "runtime/schedule.h"
+#include "tests/runtime/positive_rows.h"
 #include "tests/runtime/programs.h"
 
 namespace {
@@ -47,6 +48,31 @@ TEST(Allocation, NoneInBindingOrInARun) {
     const bool succeeded = (*session)->run(inputs, outputs).ok();
     EXPECT_EQ(allocations, before);
     EXPECT_TRUE(succeeded);
+  }
+}
+
+TEST(Allocation, NoneWhenSizesAndBranchesChange) {
+  if (const auto probe = std::make_shared<std::string>(64, ' '); allocations == 0) {
+    GTEST_SKIP() << "a sanitizer owns operator new";
+  }
+  const testing::PositiveRows rows;
+  const auto session = Session::create(*Model::create(rows.program), {.threads = 2});
+  std::array<float, testing::PositiveRows::kMostRows * 2> result{};
+  const std::array outputs{ops::MutableTensorView{ops::ElementType::f32,
+                                                  {testing::PositiveRows::kMostRows, 2},
+                                                  reinterpret_cast<std::byte*>(result.data())}};
+  for (const std::vector<float>& values :
+       {std::vector<float>{1, -2, 3}, {-1}, {4, 5, 6, 7, 8}, {}, {1, -2, 3}}) {
+    const ops::Tensor x = ops::Tensor::of({std::ssize(values)}, values);
+    const ops::Tensor negates = ops::Tensor::of<ops::Boolean>({}, {ops::Boolean(x.size() == 3)});
+    const std::array inputs{x.view(), negates.view()};
+
+    const int64_t before = allocations;
+    const bool succeeded = (*session)->run(inputs, outputs).ok();
+    const int64_t count = (*session)->outputShape(0)[0];
+    EXPECT_EQ(allocations, before);
+    EXPECT_TRUE(succeeded);
+    EXPECT_EQ(count, std::ranges::count_if(values, [](float value) { return value > 0; }));
   }
 }
 

@@ -8,11 +8,11 @@ namespace {
 
 /// Where several would take an op, the better comes first.
 constexpr std::array kCandidates{
-    tuned::prepareDepthwise,   tuned::prepareWinograd,
-    tuned::prepareConvolution, tuned::prepareTransposedConvolution,
-    tuned::prepareMatMul,      tuned::prepareElementwise,
-    tuned::preparePool,        tuned::prepareReduce,
-    tuned::prepareSoftmax,     tuned::prepareResize,
+    tuned::prepareDepthwise,     tuned::prepareWinograd,
+    tuned::prepareConvolution,   tuned::prepareTransposedConvolution,
+    tuned::prepareMatMul,        tuned::prepareElementwise,
+    tuned::preparePool,          tuned::prepareReduce,
+    tuned::prepareNormalization, tuned::prepareResize,
     tuned::prepareMovement,
 };
 

@@ -201,6 +201,18 @@ struct SoftmaxCall {
   int64_t columns;
 };
 
+/// The layer or RMS norm of each column, in place.
+struct NormCall {
+  Destination tile;
+  int64_t rows;
+  int64_t columns;
+  /// One f32 for each row.
+  const std::byte* scales;
+  const std::byte* biases;
+  float epsilon;
+  bool subtractsMean;
+};
+
 struct WeightedTap {
   int64_t offset;
   float weight;
@@ -266,12 +278,15 @@ struct Microkernels {
   MapFunction quantize;
   MapFunction dequantize;
   MapFunction clampBytes;
+  MapFunction lesserBytes;
+  MapFunction greaterBytes;
   MapFunction lookUpBytes;
   MapFunction lookUpFloats;
 
   ByType<PoolCall> maximum;
   ByType<PoolCall> sum;
   void (*softmax)(const SoftmaxCall&);
+  void (*norm)(const NormCall&);
   ByType<BlendCall> blend;
 
   void (*copy)(const CopyCall&);

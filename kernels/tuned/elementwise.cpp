@@ -134,6 +134,10 @@ Stage describe(const Site& site, const ops::Unary& op) {
 
 Stage describe(const Site& site, const ops::Binary& op) {
   const Microkernels& microkernels = site.microkernels;
+  const bool isMin = op.kind == ops::BinaryKind::min;
+  if (site.result().element == ElementType::i8 && (isMin || op.kind == ops::BinaryKind::max)) {
+    return {isMin ? microkernels.lesserBytes : microkernels.greaterBytes};
+  }
   if (!op.rescale) {
     return {site.result().element == ElementType::f32 ? microkernels.binary(op.kind) : nullptr};
   }

@@ -41,7 +41,7 @@ std::unique_ptr<Kernel> prepareMatMul(const Site& site);
 std::unique_ptr<Kernel> prepareElementwise(const Site& site);
 std::unique_ptr<Kernel> preparePool(const Site& site);
 std::unique_ptr<Kernel> prepareReduce(const Site& site);
-std::unique_ptr<Kernel> prepareSoftmax(const Site& site);
+std::unique_ptr<Kernel> prepareNormalization(const Site& site);
 std::unique_ptr<Kernel> prepareResize(const Site& site);
 std::unique_ptr<Kernel> prepareMovement(const Site& site);
 

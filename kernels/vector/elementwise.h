@@ -187,6 +187,25 @@ template <class V>
   });
 }
 
+/// `min` or `max`. Here too, chunks may overlap.
+template <class V, ops::BinaryKind kKind>
+[[gnu::flatten]] void selectBytes(const MapCall& __restrict call, const MapParameters&) {
+  withChunkSize<V::kBytes>(call.columns, [&]<int kSize> {
+    using Bytes = Pack<int8_t, kSize>;
+    forEachRow(call, [&](const std::byte* left, const std::byte* right, std::byte* result) {
+      forEachChunk<kSize>(call.columns, [&](int64_t column) {
+        const auto load = [&](int side, const std::byte* row) {
+          return call.inputs[side].repeats ? Bytes{} + read<int8_t>(row)
+                                           : read<Bytes>(row + column);
+        };
+        const Bytes a = load(0, left);
+        const Bytes b = load(1, right);
+        write(result + column, kKind == ops::BinaryKind::min ? (a < b ? a : b) : (a < b ? b : a));
+      });
+    });
+  });
+}
+
 /// One element at a time. Instruction sets with a byte shuffle do better for a table of i8.
 template <class Entry>
 [[gnu::flatten]] void lookUp(const MapCall& __restrict call, const MapParameters& parameters) {

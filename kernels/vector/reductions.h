@@ -1,5 +1,5 @@
-// Pooling, softmax and interpolation. Lanes are always separate results, so every sum keeps the
-// fixed order of docs/arithmetic.md. All are built around loads.
+// Pooling, softmax, norms and interpolation. Lanes are always separate results, so every sum keeps
+// the fixed order of docs/arithmetic.md. All are built around loads.
 #pragma once
 
 #include "kernels/vector/elementwise.h"
@@ -137,6 +137,34 @@ template <class V>
     for (int64_t row = 0; row < call.rows; ++row) {
       std::byte* address = result + row * call.result.pitch;
       V::store(address, V::loadFloats(address, count) / sum, count);
+    }
+  });
+}
+
+template <class V>
+[[gnu::flatten]] void norm(const NormCall& __restrict call) {
+  using Floats = typename V::Floats;
+  const Floats length(static_cast<float>(call.rows));
+  forEachStep<V::kLanes>(call.columns, [&](int64_t column, int64_t count) {
+    const auto address = [&](int64_t row) {
+      return call.tile.data + row * call.tile.pitch + column * kLaneBytes;
+    };
+    Floats sum(0.0F);
+    for (int64_t row = 0; call.subtractsMean && row < call.rows; ++row) {
+      sum = sum + V::loadFloats(address(row), count);
+    }
+    const Floats mean = sum / length;
+    Floats squares(0.0F);
+    for (int64_t row = 0; row < call.rows; ++row) {
+      const Floats deviation = V::loadFloats(address(row), count) - mean;
+      squares = multiplyAdd(deviation, deviation, squares);
+    }
+    const Floats factor = Floats(1.0F) / squareRoot(squares / length + Floats(call.epsilon));
+    for (int64_t row = 0; row < call.rows; ++row) {
+      const Floats scale(read<float>(call.scales + row * kLaneBytes));
+      const Floats bias(read<float>(call.biases + row * kLaneBytes));
+      const Floats normal = (V::loadFloats(address(row), count) - mean) * factor;
+      V::store(address(row), multiplyAdd(normal, scale, bias), count);
     }
   });
 }

@@ -56,7 +56,7 @@ TEST(Binary, AgreesUnderAnyBroadcast) {
   using enum ops::BinaryKind;
   sweep(120, [](WorkedGraph& worked, ElementType element) {
     ops::Binary op{worked.oneOf({add, sub, mul, div, min, max, prelu})};
-    if (element == i8) {
+    if (element == i8 && op.kind != min && op.kind != max) {
       op = worked.between(0, 1)
                ? ops::Binary{add, randomRescale(worked, 2, {0.5F, worked.oneOf({-0.37F, 1.0F})})}
                : ops::Binary{mul, randomRescale(worked, 2, {0.0078125F})};

@@ -56,6 +56,16 @@ TEST(Softmax, AgreesAlongAnyAxis) {
   });
 }
 
+TEST(Norm, AgreesForAnyNumberAndLengthOfLines) {
+  sweep(30, [](WorkedGraph& worked, ElementType) {
+    const Extents shape{worked.between(1, 3), worked.oneOf({1, 5, 70}), edgyChannels(worked)};
+    worked.apply(
+        ops::Norm{worked.oneOf({ops::NormKind::layer, ops::NormKind::rms})},
+        {worked.input(f32, shape), worked.input(f32, {shape[2]}), worked.input(f32, {shape[2]})});
+    expectKernelAgrees(worked, "norm");
+  });
+}
+
 TEST(Resize, AgreesInEveryModeWithChannelsFirstOrLast) {
   using enum ops::Interpolation;
   sweep(80, [](WorkedGraph& worked, ElementType element) {

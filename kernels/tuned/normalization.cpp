@@ -1,5 +1,6 @@
-// Softmax, with one line to each lane. Lines along the last axis are transposed into that form, a
-// tile at a time, which fills the vectors even for two classes and keeps the fixed order.
+// Softmax and the norms, with one line to each lane. Lines along the last axis are transposed into
+// that form, a tile at a time, which fills the vectors even for two classes and keeps the fixed
+// order.
 #include "kernels/tuned/loop_nest.h"
 
 namespace quench::kernels::tuned {
@@ -8,17 +9,23 @@ namespace {
 /// For a vector of exponentials with its division and three passes of loads.
 constexpr int64_t kCyclesPerVector = 16;
 
-class SoftmaxTask final : public Task {
+struct Normalization {
+  int64_t axis = 0;
+  /// Absent for a softmax.
+  std::optional<ops::Norm> norm;
+};
+
+class NormalizationTask final : public Task {
  public:
-  SoftmaxTask(const Microkernels& microkernels, int64_t axis)
-      : microkernels_(microkernels), axis_(axis) {}
+  NormalizationTask(const Microkernels& microkernels, const Normalization& op)
+      : microkernels_(microkernels), op_(op) {}
 
   Demand bind(Operands operands, const Team& team) override {
-    const Operand& result = operands[1];
+    const Operand& result = operands.back();
     Loops loops = loopsOver(result, operands[0], operands[0], result.shape.size());
-    line_ = take(loops, axis_);
+    line_ = take(loops, op_.axis);
     nest_ = {simplify(loops)};
-    isLast_ = axis_ + 1 == std::ssize(result.shape);
+    isLast_ = op_.axis + 1 == std::ssize(result.shape);
     constexpr Offsets kAdjacent{kLaneBytes, kLaneBytes, kLaneBytes};
     if (!nest_.outer.empty() && (isLast_ || nest_.outer.back().steps == kAdjacent)) {
       nest_.columns = take(nest_.outer, nest_.outer.size() - 1);
@@ -34,7 +41,7 @@ class SoftmaxTask final : public Task {
   Status run(const Call& call) const override {
     nest_.forEachMatrix(call.part, parts_, [&](const Offsets& at, int64_t, int64_t lines) {
       const std::byte* input = call.data[0] + at[1];
-      std::byte* result = call.data[1] + at[0];
+      std::byte* result = call.data[op_.norm ? 3 : 1] + at[0];
       if (!isLast_) {
         microkernels_.softmax(
             {{input, line_.steps[1]}, {result, line_.steps[0]}, line_.count, lines});
@@ -44,24 +51,35 @@ class SoftmaxTask final : public Task {
       for (int64_t first = 0; first < lines; first += tileLines_) {
         computeTransposed({input + first * pitches[1], pitches[1]},
                           {result + first * pitches[0], pitches[0]},
-                          std::min(lines - first, tileLines_), call.scratch);
+                          std::min(lines - first, tileLines_), call);
       }
     });
     return {};
   }
 
  private:
-  void computeTransposed(Source input, Destination result, int64_t lines, std::byte* tile) const {
+  void computeTransposed(Source input, Destination result, int64_t lines, const Call& call) const {
+    std::byte* tile = call.scratch;
     const int64_t pitch = lines * kLaneBytes;
     const int64_t length = line_.count;
     microkernels_.copy(
         {{input.data, kLaneBytes}, input.pitch, {tile, pitch}, length, lines, kLaneBytes});
-    microkernels_.softmax({{tile, pitch}, {tile, pitch}, length, lines});
+    if (op_.norm) {
+      microkernels_.norm({{tile, pitch},
+                          length,
+                          lines,
+                          call.data[1],
+                          call.data[2],
+                          op_.norm->epsilon,
+                          op_.norm->kind == ops::NormKind::layer});
+    } else {
+      microkernels_.softmax({{tile, pitch}, {tile, pitch}, length, lines});
+    }
     microkernels_.copy({{tile, kLaneBytes}, pitch, result, lines, length, kLaneBytes});
   }
 
   const Microkernels& microkernels_;
-  int64_t axis_;
+  const Normalization& op_;
   bool isLast_ = false;
   Loop line_;
   /// Over the lines. Its rows are not used.
@@ -72,9 +90,13 @@ class SoftmaxTask final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Kernel> prepareSoftmax(const Site& site) {
+std::unique_ptr<Kernel> prepareNormalization(const Site& site) {
+  if (const auto* norm = site.as<ops::Norm>()) {
+    return makeKernel<NormalizationTask>(site, norm->kName,
+                                         Normalization{std::ssize(site.result().shape) - 1, *norm});
+  }
   const auto* op = site.as<ops::Softmax>();
-  return op ? makeKernel<SoftmaxTask>(site, op->kName, op->axis) : nullptr;
+  return op ? makeKernel<NormalizationTask>(site, op->kName, Normalization{op->axis}) : nullptr;
 }
 
 }  // namespace quench::kernels::tuned

@@ -14,10 +14,17 @@ bool holdsElements(mlir::Value operand) {
   return nn::typeOf(operand).element == ops::ElementType::f32;
 }
 
+/// Of two tensors that share a scale, it selects elements. Calibration gives it no shared scale.
+bool isExtremum(mlir::Operation* op) {
+  auto binary = mlir::dyn_cast<nn::BinaryOp>(op);
+  return binary &&
+         llvm::is_contained({ops::BinaryKind::min, ops::BinaryKind::max}, binary.spec().kind);
+}
+
 /// `op(dequantize(x))` becomes `dequantize(op(x))`.
 mlir::LogicalResult sinkDequantize(nn::Quantizable op, mlir::PatternRewriter& rewriter) {
   const std::optional<Quantized> first = quantizedSourceOf(op->getOperand(0));
-  if (!first || !passesIntegers(op)) {
+  if (!first || !(passesIntegers(op) || isExtremum(op))) {
     return mlir::failure();
   }
   auto operands = llvm::to_vector(op->getOperands());

@@ -37,7 +37,7 @@ func.func @a_table_holds_the_quantized_function() -> !q {
 }
 
 // CHECK-LABEL: @a_function_of_two_tensors_or_of_the_position_is_no_table
-// CHECK: nn.binary "max" {{.*}} -> tensor<2xf32>
+// CHECK: nn.binary "div" {{.*}} -> tensor<2xf32>
 // CHECK: nn.binary "prelu" {{.*}} -> tensor<2xf32>
 func.func @a_function_of_two_tensors_or_of_the_position_is_no_table(%x: !q, %y: !q) -> (!q, !q) {
   %s = nn.constant dense<0.5> : !scale
@@ -45,7 +45,7 @@ func.func @a_function_of_two_tensors_or_of_the_position_is_no_table(%x: !q, %y: 
   %slopes = nn.constant dense<[0.1, 0.2]> : !f
   %a = nn.dequantize %x, %s, %z : (!q, !scale, !zero) -> !f
   %b = nn.dequantize %y, %s, %z : (!q, !scale, !zero) -> !f
-  %0 = nn.binary "max" %a, %b : (!f, !f) -> !f
+  %0 = nn.binary "div" %a, %b : (!f, !f) -> !f
   %1 = nn.quantize %0, %s, %z : (!f, !scale, !zero) -> !q
   %2 = nn.binary "prelu" %a, %slopes : (!f, !f) -> !f
   %3 = nn.quantize %2, %s, %z : (!f, !scale, !zero) -> !q

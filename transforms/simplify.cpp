@@ -85,6 +85,8 @@ void simplify(mlir::func::FuncOp function, mlir::RewritePatternSet patterns) {
   const mlir::FrozenRewritePatternSet frozen(std::move(patterns));
   mlir::GreedyRewriteConfig config;
   config.setUseTopDownTraversal();
+  // It walks all ops three more times, in search of dead blocks and block arguments.
+  config.setRegionSimplificationLevel(mlir::GreedySimplifyRegionLevel::Disabled);
 
   // Merging twins can leave an op with a single user, which lets more patterns match.
   for (bool merged = true; merged;) {

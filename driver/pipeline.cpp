@@ -124,6 +124,8 @@ Status Pipeline::run(std::unique_ptr<mlir::Pass> pass) {
   const std::string name = pass->getArgument().str();
   auto manager = mlir::PassManager::on<mlir::func::FuncOp>(context_.get());
   manager.addPass(std::move(pass));
+  // Each op's rule is checked as it is made, and the whole graph's before it runs or is written.
+  manager.enableVerifier(dumpFolder_.has_value());
   QUENCH_TRY(collectErrors(*context_, [&] { return succeeded(manager.run(function_)); }));
   return dump(name);
 }

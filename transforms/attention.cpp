@@ -112,7 +112,7 @@ struct RecognizeAttentionPass : impl::RecognizeAttentionBase<RecognizeAttentionP
   void runOnOperation() override {
     mlir::RewritePatternSet patterns(&getContext());
     patterns.add(recognize);
-    simplify(getOperation(), std::move(patterns));
+    simplifyIfAny<nn::SoftmaxOp>(getOperation(), std::move(patterns));
   }
 };
 
@@ -120,7 +120,7 @@ struct ExpandAttentionPass : impl::ExpandAttentionBase<ExpandAttentionPass> {
   void runOnOperation() override {
     mlir::RewritePatternSet patterns(&getContext());
     patterns.add(expand);
-    simplify(getOperation(), std::move(patterns));
+    simplifyIfAny<nn::AttentionOp>(getOperation(), std::move(patterns));
   }
 };
 

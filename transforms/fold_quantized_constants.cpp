@@ -104,7 +104,7 @@ struct FoldQuantizedConstantsPass : impl::FoldQuantizedConstantsBase<FoldQuantiz
   void runOnOperation() override {
     mlir::RewritePatternSet patterns(&getContext());
     addQuantizedConstantPatterns(patterns);
-    simplify(getOperation(), std::move(patterns));
+    simplifyIfAny<nn::DequantizeOp>(getOperation(), std::move(patterns));
   }
 };
 

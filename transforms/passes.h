@@ -17,6 +17,14 @@ namespace quench::transforms {
 void simplify(mlir::func::FuncOp function, mlir::RewritePatternSet patterns);
 void simplify(mlir::func::FuncOp function);
 
+/// As `simplify`, for a pass whose patterns all need an `Op`. Most models have none.
+template <class Op>
+void simplifyIfAny(mlir::func::FuncOp function, mlir::RewritePatternSet patterns) {
+  if (!function.getOps<Op>().empty()) {
+    simplify(function, std::move(patterns));
+  }
+}
+
 /// Replaces an op whose operands are all constants by its results, however large those are.
 mlir::LogicalResult foldOp(mlir::Operation* op, mlir::PatternRewriter& rewriter);
 

@@ -161,7 +161,7 @@ struct RecognizeNormsPass : impl::RecognizeNormsBase<RecognizeNormsPass> {
   void runOnOperation() override {
     mlir::RewritePatternSet patterns(&getContext());
     patterns.add(recognizeQuotient).add(recognizeSum);
-    simplify(getOperation(), std::move(patterns));
+    simplifyIfAny<nn::ReduceOp>(getOperation(), std::move(patterns));
   }
 };
 

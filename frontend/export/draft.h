@@ -56,8 +56,8 @@ struct Draft {
     std::optional<ops::Tensor> constant;
   };
 
-  /// The first with all that most models need. An op that came later raises it.
-  int64_t opset = 21;
+  /// The first whose pools in ceil mode have the core op's size. An op that came later raises it.
+  int64_t opset = 22;
   std::vector<Tensor> tensors;
   Graph graph;
   /// For the nodes that are added from now on.

@@ -38,6 +38,10 @@ TensorId writeFunction(Draft& draft, const ops::Unary& op, TensorId x, ElementTy
   switch (op.kind) {
     case clamp:
       return writeClamp(draft, x, op.alpha, op.beta, element);
+    case neg:
+      // ONNX's Neg takes no unsigned integers.
+      return ops::isFloat(element) ? draft.add(type, {x})
+                                   : draft.add("Sub", {draft.scalar(0, element), x});
     case silu:
       return draft.add("Mul", {x, draft.add("Sigmoid", {x})});
     case gelu_tanh:

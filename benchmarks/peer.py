@@ -30,13 +30,18 @@ LOG_ERRORS_ONLY = 3
 Array = npt.NDArray[Any]
 
 
-def run(path: Path, model: Model, samples: Samples) -> dict[str, Array]:
-    """Each output for every sample, stacked on a new leading axis, with the graph left as it is."""
+def open_session(path: Path) -> onnxruntime.InferenceSession:
+    """On one thread, with the graph left as it is."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = LOG_ERRORS_ONLY
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def run(path: Path, model: Model, samples: Samples) -> dict[str, Array]:
+    """Each output for every sample, stacked on a new leading axis."""
+    session = open_session(path)
     results = [session.run(None, {model.input_name: one.reshape(model.shape)}) for one in samples]
     return {
         output.name: np.stack([result[index] for result in results])

@@ -208,6 +208,7 @@ Values Scope::call(onnx::FunctionProto function, const onnx::NodeProto& caller,
     inner.bind(function.input(index), index < std::ssize(arguments) ? arguments[index] : Value());
   }
   std::vector<std::string> outputs;
+  outputs.reserve(caller.output_size());
   for (int index = 0; index < caller.output_size(); ++index) {
     outputs.push_back(caller.output(index).empty() ? "" : function.output(index));
   }

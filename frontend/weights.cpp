@@ -62,14 +62,14 @@ WeightReader::WeightReader(const fs::path& model) {
 
 Result<fs::path> WeightReader::locate(const std::string& location) const {
   const fs::path relative = fs::path(location).lexically_normal();
-  const Error outside = fail("its external data '", location, "' is outside the model's folder; ",
-                             "move it there and save the model again");
+  Error outside = fail("its external data '", location, "' is outside the model's folder; ",
+                       "move it there and save the model again");
   if (relative.has_root_path() || *relative.begin() == "..") {
     return outside;
   }
   for (const fs::path& folder : folders_) {
     std::error_code error;
-    const fs::path path = fs::canonical(folder / relative, error);
+    fs::path path = fs::canonical(folder / relative, error);
     if (error) {
       continue;
     }

@@ -61,6 +61,11 @@ def names_in_scope():
     return sorted(folder.name for folder in ROOT.iterdir() if is_in_scope(folder))
 
 
+def pytorch_exports():
+    """Small models at opset 6 that ONNX keeps beside its node tests, by paths from there."""
+    return sorted(f"../{path.parent.name}/{path.name}" for path in ROOT.parent.glob("pytorch-*/*"))
+
+
 def shape_deciding_tensors(graph, outputs_decide=False):
     """Follows each such input back to the graph's own, through subgraphs too."""
     found = {value.name for value in graph.output if outputs_decide}
@@ -96,7 +101,8 @@ class NodeTest:
             arrays = (numpy_helper.to_array(onnx.load_tensor(file)) for file in files)
             return {value.name: array for value, array in zip(values, arrays, strict=True)}
 
-        inputs = read("input", graph.input)
+        weights = {tensor.name for tensor in graph.initializer}
+        inputs = read("input", [value for value in graph.input if value.name not in weights])
         constants = {key: inputs.pop(key) for key in shape_deciding_tensors(graph) & inputs.keys()}
         return cls(model, constants, inputs, read("output", graph.output))
 

@@ -30,6 +30,25 @@ This page is generated from the table in `frontend/operators/`. To update it, ru
 | External data | Must lie beneath the model's folder, with links resolved. If the model file is a symbolic link, the folder that it leads into counts too |
 )";
 
+constexpr std::string_view kExtending = R"(
+## Adding an op
+
+An op that the core ops can express takes one function and one row in its family's file under
+`frontend/operators/`. The function reads the node through `frontend/node.h` and builds its result
+with `frontend/expressions.h`, both of which refuse what is malformed. Where ONNX defines the op as a
+function, the row alone is enough, with `byDefinition` as its importer.
+
+```cpp
+Values importSelu(const Node& node) {
+  return {unary(UnaryKind::elu, node.input(0), node.real("alpha")) * node.real("gamma")};
+}
+```
+
+A new core op needs its struct in `ops/op.h`, a rule in `ops/rules/`, a kernel in
+`kernels/reference/`, its order of operations in [arithmetic.md](arithmetic.md), and its definition
+in `ir/ops.td`. The artifact, the simulator and the runtime then handle it unchanged.
+)";
+
 std::string page() {
   std::string standard;
   std::string microsoft;
@@ -41,7 +60,8 @@ std::string page() {
   constexpr std::string_view kHead = "\n\n| Op | Limits |\n|---|---|\n";
   return text("# Operators\n\nQuench imports these ", allOperators().size(),
               " ops, at ONNX opsets ", kOldestOpset, " to ", newestOpset(), ".", kIntroduction,
-              "\n## The default domain", kHead, standard, "\n## com.microsoft", kHead, microsoft);
+              "\n## The default domain", kHead, standard, "\n## com.microsoft", kHead, microsoft,
+              kExtending);
 }
 
 TEST(OperatorsPage, IsCurrent) {

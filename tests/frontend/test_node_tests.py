@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.frontend.cases import ENGINES, assert_close
-from tests.frontend.node_tests import NodeTest, names_in_scope
+from tests.frontend.node_tests import NodeTest, names_in_scope, pytorch_exports
 
 NAMES = names_in_scope()
 EXPECTED_FAILURES = tomllib.loads(Path(__file__).with_name("expected_failures.toml").read_text())
@@ -20,10 +20,11 @@ def failure_of(name):
 
 def test_the_scope_and_the_list_of_failures_are_current():
     assert len(NAMES) == 1502
+    assert len(pytorch_exports()) == 117
     assert [key for key in EXPECTED_FAILURES if not fnmatch.filter(NAMES, key)] == []
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES + pytorch_exports())
 def test_node(quench, name, request):
     case = NodeTest.load(name)
     command = ("compile", case.model, "-o", "model.qm", *case.compile_flags(quench.folder))

@@ -1,12 +1,6 @@
 import pytest
 
-from tests.support.command import Quench
 from tests.support.onnx_graph import Graph
-
-
-@pytest.fixture
-def quench(tmp_path):
-    return Quench(tmp_path)
 
 
 @pytest.fixture

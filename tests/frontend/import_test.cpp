@@ -38,6 +38,7 @@ class Import : public testing::Test {
   /// `kind node tensor` for each op.
   std::vector<std::string> listing() const {
     std::vector<std::string> lines;
+    lines.reserve(graph_.nodes.size());
     for (const ops::Node& node : graph_.nodes) {
       lines.push_back(
           text(ops::kindOf(node.op), ' ', node.name, ' ', graph_.values[node.outputs[0]].name));

@@ -109,7 +109,7 @@ TEST_F(Simulation, TheObserverSeesEveryTensorAndAnOutputOutlivesItsReaders) {
 
 TEST_F(Simulation, WrongInputsAndFailingOpsAreNamed) {
   output(apply(ops::Gather{}, {constant(floats({1, 2})), input(Tensor::of<int64_t>({1}, {-2}))}));
-  EXPECT_THAT(outcomeOf({}), FailsWith("1 inputs, but got 0"));
+  EXPECT_THAT(outcomeOf({}), FailsWith("1 input, but got 0"));
   EXPECT_THAT(outcomeOf({floats({0})}), FailsWith("input 'input0'"));
   EXPECT_THAT(outcomeOf({Tensor::of<int64_t>({1}, {2})}), FailsWith("op 'op0'"));
 }

@@ -26,10 +26,11 @@ Result<Build> fromOnnx(const fs::path& path, const CompileOptions& options, Repo
                      .image = options.image,
                      .provenance = {std::string(kCompiler), onnx.sha256(), recordImport(options)}}};
   QUENCH_ASSIGN(auto shapes, resolveInputShapes(onnx.inputs(), options, reporter));
-  QUENCH_ASSIGN(build.pipeline, Pipeline::fromOnnx(std::move(onnx),
-                                                   {std::move(shapes), options.constants,
-                                                    options.outputs, options.maxPasses},
-                                                   options.dumpFolder));
+  const frontend::ImportOptions importOptions{std::move(shapes), options.constants, options.outputs,
+                                              options.maxPasses,
+                                              std::bind_front(&Reporter::warning, &reporter)};
+  QUENCH_ASSIGN(build.pipeline,
+                Pipeline::fromOnnx(std::move(onnx), importOptions, options.dumpFolder));
   return build;
 }
 

@@ -132,10 +132,9 @@ Values Builder::emit(const ops::Op& op, const Values& operands) {
       return {moved};
     }
   }
-  const Result<mlir::Operation*> emitted = nn::tryEmit(builder_, location_, op, values);
-  misfits_ += emitted.ok() ? 0 : 1;
   Values results;
-  for (const mlir::Value result : orRefuse(emitted)->getResults()) {
+  for (const mlir::Value result :
+       orRefuse(nn::tryEmit(builder_, location_, op, values))->getResults()) {
     results.push_back(record(result));
   }
   if (std::holds_alternative<ops::Dequantize>(op) && operands[0].constant()) {

@@ -38,8 +38,6 @@ class Builder {
   Dim newSymbol(const std::string& hint, ops::Interval range);
   /// Refuses operands that the op's rule does not take.
   Values emit(const ops::Op& op, const Values& operands);
-  /// How often it has done so.
-  int64_t misfits() const { return misfits_; }
 
   /// An f16 graph computes in f32. `widen` undoes `narrow` exactly, so only the casts at the
   /// graph's ends stay in use. Other types pass through both.
@@ -67,7 +65,6 @@ class Builder {
   /// For each name that a symbol has, the last number that was added to it.
   std::map<std::string, int> symbolNames_;
   std::deque<Value::Record> records_;
-  int64_t misfits_ = 0;
   llvm::DenseMap<mlir::Value, size_t> ages_;
   /// By op name, attributes and operands, so that a shared weight is rearranged only once.
   std::map<std::vector<const void*>, Values> folded_;

@@ -82,6 +82,9 @@ Result<mlir::OwningOpRef<mlir::ModuleOp>> importModel(mlir::MLIRContext& context
     require(!options.maxPasses || shared.usedMaxPasses,
             "--max-passes has no effect, since no loop's end depends on the inputs");
     module = builder.finish(names, outputs);
+    if (options.warn) {
+      std::ranges::for_each(shared.warnings, options.warn);
+    }
   } catch (const std::bad_alloc&) {
     return fail("there is not enough memory to import ", model.path().string());
   } catch (const std::exception& error) {

@@ -1,6 +1,7 @@
 // Turns an ONNX model into the nn dialect.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,6 +21,8 @@ struct ImportOptions {
   std::vector<std::string> outputs;
   /// The most passes that a run may need of a loop whose end is known only then.
   std::optional<int64_t> maxPasses;
+  /// Hears of each path through the model that cannot work, so that a run which takes it fails.
+  std::function<void(std::string_view)> warn;
 };
 
 /// Gives a verified module with one function, `main`. It takes the model so that each weight can be

@@ -176,7 +176,13 @@ Values Node::inlineGraph(std::string_view name, const Values& arguments) const {
   return scope_.inlineGraph(find(name, AttributeProto::GRAPH, true)->g(), arguments);
 }
 
-bool Node::isOverBudget() const { return scope_.context().isOverBudget(); }
+void Node::deferFailure(std::string_view path, const std::string& cause) const {
+  ModelContext& context = scope_.context();
+  require(!context.isRefused && !context.isOverBudget(), cause);
+  context.warnings.push_back(
+      text("a run fails if it takes ", path, " of node '", scope_.currentName(), "': ", cause));
+  builder().setNode(scope_.currentName());
+}
 
 std::optional<int64_t> Node::maxPasses() const {
   scope_.context().usedMaxPasses = true;

@@ -71,8 +71,9 @@ class Node {
   Values expand() const;
   /// Imports the graph in an attribute, in line.
   Values inlineGraph(std::string_view name, const Values& arguments) const;
-  /// Whether the model has expanded to so many nodes that importing any more of it fails.
-  bool isOverBudget() const;
+  /// Leaves it to a run to fail on a path that could not be imported, and warns the user. Refuses
+  /// at once if the cause is one that no inputs excuse.
+  void deferFailure(std::string_view path, const std::string& cause) const;
   /// The user's bound on a loop whose end is known only at run time.
   std::optional<int64_t> maxPasses() const;
 

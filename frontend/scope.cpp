@@ -272,6 +272,7 @@ void Scope::surveyBodies(const onnx::NodeProto& outer, const std::string& outerN
     const std::vector<std::string> names = nodeNames(*nodes);
     for (const auto& [node, name] : llvm::zip(*nodes, names)) {
       if (!functionFor(node) && !findOperator(qualifiedOp(node))) {
+        context_.isRefused = true;
         report(node, text(owner, '/', name), whyUnsupported(qualifiedOp(node)));
       }
       enter(node, text(owner, '/', name));
@@ -288,6 +289,7 @@ void Scope::checkSupport(const onnx::NodeProto& node) const {
     return;
   }
   if (!findOperator(qualifiedOp(node))) {
+    context_.isRefused = true;
     refuse(whyUnsupported(qualifiedOp(node)));
   }
   if (!canonicalDomain(node.domain()).empty()) {

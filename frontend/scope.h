@@ -31,6 +31,9 @@ struct ModelContext {
   int64_t nodesInlined = 0;
   std::optional<int64_t> maxPasses;
   bool usedMaxPasses = false;
+  /// Something has failed that no choice of inputs excuses, such as an unsupported op.
+  bool isRefused = false;
+  std::vector<std::string> warnings;
 };
 
 class Scope {
@@ -48,7 +51,8 @@ class Scope {
   /// once.
   Values compute(std::span<const std::string> outputs);
 
-  // These two serve the node that is being imported.
+  // These serve the node that is being imported.
+  const std::string& currentName() const { return current_; }
   Values inlineGraph(const onnx::GraphProto& graph, const Values& arguments);
   Values call(onnx::FunctionProto function, const onnx::NodeProto& caller, const Values& arguments,
               Author author);

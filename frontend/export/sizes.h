@@ -14,6 +14,8 @@ class Sizes {
   /// An i64 vector.
   TensorId vector(std::span<const ops::Dim> dims);
   TensorId scalar(const ops::Dim& dim);
+  /// For a symbol that is no input's dimension. `value` is a vector with one element.
+  void define(const ops::Dim& symbol, TensorId value) { known_[toString(symbol)] = value; }
 
  private:
   /// A vector with one element.

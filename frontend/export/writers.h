@@ -65,6 +65,11 @@ TensorId write(const ops::Resize& op, const Site& site);
 // recurrent.cpp
 std::vector<TensorId> write(const ops::Recurrent& op, const Site& site);
 
+// selection.cpp
+TensorId write(const ops::Measure& op, const Site& site);
+std::vector<TensorId> write(const ops::Find& op, const Site& site);
+std::vector<TensorId> write(const ops::Suppress& op, const Site& site);
+
 // movement.cpp
 TensorId write(const ops::Slice& op, const Site& site);
 TensorId write(const ops::Concat& op, const Site& site);

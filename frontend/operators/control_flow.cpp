@@ -1,6 +1,5 @@
 // If, Loop and Scan. Branches and each pass through a body are imported in line. Where the path is
 // known only at run time, `choose` picks the results, and a run skips what it does not pick.
-#include "frontend/builder.h"
 #include "frontend/operators/table.h"
 #include "frontend/run_time.h"
 
@@ -26,14 +25,10 @@ Value conjunction(Value a, Value b) {
   return a.scalar() || b.scalar() ? b : both(a, b);
 }
 
-/// A model may have a branch for inputs of other shapes than it is being compiled for. That is an
-/// error only in a run that takes the branch.
 Result<Values> tryBranch(const Node& node, std::string_view name) {
-  const int64_t misfits = node.builder().misfits();
   try {
     return node.inlineGraph(name, {});
   } catch (const std::runtime_error& error) {
-    require(node.builder().misfits() > misfits, error.what());
     return fail(error.what());
   }
 }
@@ -45,10 +40,15 @@ Values importIf(const Node& node) {
   }
   const Result<Values> ifTrue = tryBranch(node, "then_branch");
   const Result<Values> ifFalse = tryBranch(node, "else_branch");
-  if (!ifTrue.ok() || !ifFalse.ok()) {
-    const Values results = orRefuse(ifFalse.ok() ? ifFalse : ifTrue);
-    return expecting(ops::Expectation::branch_fits, ifTrue.ok() ? condition : negation(condition),
-                     results);
+  // A model may have a branch for inputs of other shapes than it is being compiled for.
+  if (!ifTrue.ok()) {
+    require(ifFalse.ok(), ifTrue.error().message());
+    node.deferFailure("'then_branch'", ifTrue.error().message());
+    return expecting(ops::Expectation::branch_fits, negation(condition), *ifFalse);
+  }
+  if (!ifFalse.ok()) {
+    node.deferFailure("'else_branch'", ifFalse.error().message());
+    return expecting(ops::Expectation::branch_fits, condition, *ifTrue);
   }
   require(ifTrue->size() == ifFalse->size(), "the branches have ", ifTrue->size(), " and ",
           ifFalse->size(), " outputs");
@@ -126,7 +126,8 @@ bool tryPass(const Node& node, Unrolling& loop, Value taken) {
   try {
     loop.pass(taken, {number(node, loop.passes())}, {});
   } catch (const std::runtime_error& error) {
-    require(!taken.scalar() && loop.passes() > 0 && !node.isOverBudget(), error.what());
+    require(!taken.scalar() && loop.passes() > 0, error.what());
+    node.deferFailure(text("pass ", loop.passes() + 1), error.what());
     return false;
   }
   return true;

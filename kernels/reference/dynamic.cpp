@@ -98,8 +98,7 @@ Status compute(const ops::Expect& op, Inputs inputs, Output output) {
       inputs[0].as<ops::Boolean>()[0],
       op.kind == ops::Expectation::loop_ends
           ? "the loop needs more passes than it was compiled for; raise --max-passes"
-          : "these inputs take a branch or a pass that does not suit the shapes that the model "
-            "was compiled for");
+          : "these inputs take a path that could not be compiled; see the compiler's warning");
   output.as<ops::Boolean>()[0] = ops::Boolean(true);
   return {};
 }

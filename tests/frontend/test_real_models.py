@@ -117,6 +117,14 @@ def test_silero_matches_with_its_state_fed_back(quench):
     assert_streams_alike(quench, model, frames, {"state": "stateN"}, {"sr": rate})
 
 
+def test_silero_takes_its_sample_rate_at_run_time(quench):
+    model = Published(quench, "silero-vad")
+    state = np.zeros((2, 1, 128), np.float32)
+    inputs = {"input": voice(2000)[None, -576:], "state": state, "sr": np.array(SAMPLE_RATE)}
+    for engine in ENGINES:
+        assert_matches(quench.run(inputs, "--engine", engine), model.expected(inputs))
+
+
 def test_gtcrn_matches_with_its_caches_fed_back(quench):
     model = Published(quench, "gtcrn")
     windows = np.lib.stride_tricks.sliding_window_view(voice(256 * (FRAMES + 1)), 512)[::256]

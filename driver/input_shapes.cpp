@@ -42,6 +42,7 @@ std::string describe(ops::Interval range) {
 template <class Open>
 std::vector<std::string> sizesOf(const Input& input, Open open) {
   std::vector<std::string> sizes;
+  sizes.reserve(input.axes.size());
   for (const Axis& axis : input.axes) {
     sizes.push_back(axis.size ? describe(axis.size->bounds()) : open(axis));
   }

@@ -5,12 +5,17 @@
 namespace quench::quantization {
 namespace {
 
+bool scalesBytes(mlir::Operation* op) {
+  return mlir::isa_and_present<nn::QuantizeOp, nn::DequantizeOp>(op) &&
+         ops::byteWidth(nn::typeOf(op->getOperand(2)).element) == 1;
+}
+
 bool comesFromIntegers(mlir::Value value) {
   mlir::Operation* op = value.getDefiningOp();
   while (passesIntegers(op) || mlir::isa_and_present<nn::CastOp>(op)) {
     op = op->getOperand(0).getDefiningOp();
   }
-  return mlir::isa_and_present<nn::DequantizeOp>(op);
+  return scalesBytes(op);
 }
 
 }  // namespace
@@ -20,7 +25,7 @@ AlreadyQuantized alreadyQuantized(mlir::func::FuncOp function) {
   bool hasIntegerWeights = false;
   bool hasScaling = false;
   for (const nn::CoreOp op : function.getOps<nn::CoreOp>()) {
-    hasScaling |= mlir::isa<nn::QuantizeOp, nn::DequantizeOp>(*op);
+    hasScaling |= scalesBytes(op);
     if (!mlir::isa<nn::MatMulOp>(*op) && !ops::hasWeights(nn::specOf(op))) {
       continue;
     }

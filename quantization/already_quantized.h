@@ -10,7 +10,8 @@ enum class AlreadyQuantized {
   no,
   /// Weights are stored as integers, but every product takes floats.
   weights,
-  /// Some product has integers behind both its factors. In a model without products, a quantize or
+  /// Some product has 8-bit integers behind both its factors. In a model without products, a
+  /// quantize or
   /// dequantize op is enough.
   yes,
 };

@@ -97,7 +97,7 @@ Result<std::string> report(const Result<Outcome>& outcome, bool asJson) {
 
 /// Adds `--json`, and makes an action that reports the result of `work` in the chosen form.
 template <class Work>
-Command reporting(CLI::App* parser, Work work) {
+Command reporting(CLI::App* parser, const Work& work) {
   const CLI::Option* json = addJsonFlag(parser);
   return {parser, [=](Terminal& terminal) { return report(work(terminal), !json->empty()); }};
 }
@@ -112,7 +112,7 @@ struct BuildArguments {
 /// Adds what compile and export share. `work` runs unless the model is only to be saved.
 template <class Work>
 Command building(CLI::App* parser, const std::string& outputKind, const std::string& product,
-                 Work work) {
+                 const Work& work) {
   const auto arguments = std::make_shared<BuildArguments>();
   addPath(parser, "model", arguments->model, "MODEL.onnx", "The model, or a file from --save-after")
       ->required();

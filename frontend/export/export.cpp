@@ -5,6 +5,7 @@
 #include "frontend/export/serialize.h"
 #include "frontend/export/writers.h"
 #include "ir/origin.h"
+#include "ir/to_graph.h"
 
 namespace quench::frontend {
 namespace exporting {
@@ -37,6 +38,7 @@ namespace {
 class Exporter {
  public:
   Draft run(mlir::func::FuncOp function) && {
+    checkBranches(orRefuse(nn::toGraph(function)).graph);
     for (const mlir::BlockArgument argument : function.getArguments()) {
       const TensorId tensor = draft_.newTensor(
           function.getArgAttrOfType<mlir::StringAttr>(argument.getArgNumber(), nn::kNameAttribute)

@@ -3,6 +3,7 @@
 
 #include "frontend/export/layouts.h"
 #include "frontend/refusal.h"
+#include "ops/graph.h"
 
 namespace quench::frontend::exporting {
 
@@ -61,6 +62,12 @@ TensorId write(const ops::Norm& op, const Site& site);
 TensorId write(const ops::Cumulate& op, const Site& site);
 std::vector<TensorId> write(const ops::TopK& op, const Site& site);
 TensorId write(const ops::Resize& op, const Site& site);
+
+// choices.cpp
+/// The exported model computes both sides of every choice, so this refuses where that could fail.
+void checkBranches(const ops::Graph& graph);
+TensorId write(const ops::Choose& op, const Site& site);
+TensorId write(const ops::Expect& op, const Site& site);
 
 // recurrent.cpp
 std::vector<TensorId> write(const ops::Recurrent& op, const Site& site);

@@ -6,9 +6,9 @@ from collections import Counter
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
-from benchmarks.peer import sqnr_db
+from benchmarks.peer import open_session, sqnr_db
 from tests.support.onnx_graph import Graph
 
 
@@ -183,6 +183,44 @@ def test_an_output_may_be_an_input_a_constant_or_another_output(quench):
         x, graph.op("Identity", x), graph.op("Neg", [1.0]), graph.op("Exp", x), graph.op("Exp", x)
     )
     assert_same_results(graph, export(quench, graph))
+
+
+def test_ranges_become_named_dimensions(quench):
+    graph = Graph()
+    x = graph.conv(graph.input(["batch", 3, 8, "width"]), 4, (3, 3), strides=[2, 2])
+    x = graph.op("Slice", graph.op("Pad", x, [0, 0, 0, 1] * 2), [-1], [-99], [3], [-2])
+    length = graph.op("Gather", graph.op("Shape", x), 3)
+    ramp = graph.op("Cast", graph.op("Range", 0, length, 1), to=TensorProto.FLOAT)
+    y = graph.op("Reshape", graph.op("Add", x, ramp), [0, 4, -1], name="y")
+    graph.model.graph.output.append(helper.make_tensor_value_info(y, TensorProto.FLOAT, [None] * 3))
+    exported = export(quench, graph, "--dim", "batch=1..3", "--dim", "width=3..20")
+    dims = exported.model.graph.input[0].type.tensor_type.shape.dim
+    assert [dim.dim_param or dim.dim_value for dim in dims] == ["batch", 3, 8, "width"]
+    for batch, width in ((1, 3), (2, 10), (3, 13)):
+        x = graph.random.normal(size=(1, batch, 3, 8, width)).astype(np.float32)
+        assert_same_results(graph, exported, {"x": x})
+
+
+def branching(operation):
+    return onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["": 19]>
+        test (float[3] x, bool flag, int64[3] at) => (float[3] y) {{
+            y = If <then_branch = yes () => (float[3] a) {{ a = {operation} }},
+                    else_branch = no () => (float[3] b) {{ b = Neg(x) }}> (flag)
+        }}""")
+
+
+def test_a_branch_is_exported_only_if_computing_it_in_vain_is_safe(quench):
+    graph = Graph()
+    graph.model = branching("Exp(x)")
+    exported = export(quench, graph)
+    for flag in (False, True):
+        inputs = {"x": np.ones(3, np.float32), "at": np.zeros(3, np.int64), "flag": np.array(flag)}
+        (actual,) = open_session(quench.folder / "out.onnx").run(None, inputs)
+        np.testing.assert_allclose(actual, np.full(3, np.e if flag else -1), 1e-6)
+    assert "If" not in kinds(exported)
+
+    onnx.save(branching("Gather(x, at)"), quench.folder / "model.onnx")
+    assert "could fail" in quench.refusal("export", "model.onnx", "-o", "out.onnx")
 
 
 def test_external_data_lies_beside_the_model(quench):

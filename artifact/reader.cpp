@@ -127,6 +127,9 @@ Status readTensor(const schema::Tensor& stored, std::span<const std::byte> weigh
   if (const schema::Quantization* quantization = stored.quantization()) {
     value.quantization = {quantization->scale(), quantization->zero_point()};
   }
+  if (const auto* factors = stored.channel_factors()) {
+    value.channelFactors.assign(factors->begin(), factors->end());
+  }
   QUENCH_REQUIRE(!stored.constant() != !stored.placement(), "it needs either data or a placement");
   if (const schema::Placement* place = stored.placement()) {
     placement = {place->buffer(), place->offset(), place->pitch()};

@@ -130,12 +130,13 @@ class Writer {
     const auto shape = numbers(value.type.shape);
     const auto symbolic = dims(value.type.shape);
     const auto data = value.constant ? constant(*value.constant) : 0;
+    const auto factors = value.channelFactors.empty() ? 0 : numbers(value.channelFactors);
     const schema::Placement place(placement.offset, placement.pitch, placement.buffer);
     const auto [scale, zeroPoint] = value.quantization.value_or(ops::Quantization{});
     const schema::Quantization quantization(scale, zeroPoint);
     return schema::CreateTensor(builder_, name, element, shape, data,
                                 value.constant ? nullptr : &place,
-                                value.quantization ? &quantization : nullptr, symbolic);
+                                value.quantization ? &quantization : nullptr, symbolic, factors);
   }
 
   Offset<schema::Function> function(const Program& program) {

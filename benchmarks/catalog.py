@@ -24,7 +24,8 @@ SIX_CNNS = (
     "ppocr-cls",
 )
 TEXT_MODELS = {"ppocr-cls"}
-TEXT_LINES = 16
+# The classifier is sure of most lines, so its SQNR rests on the few that it doubts.
+TEXT_LINES = {"calibration": 32, "evaluation": 256}
 LETTERBOX_GRAY = (114, 114, 114)
 
 Split = Literal["calibration", "evaluation"]
@@ -133,7 +134,7 @@ def text_lines(split: Split) -> list[Image.Image]:
         return tuple(generator.randint(low, high) for _ in range(3))
 
     lines = []
-    for index in range(TEXT_LINES):
+    for index in range(TEXT_LINES[split]):
         words = f"{word()} {word()}"
         font = ImageFont.load_default(generator.randint(22, 40))
         left, top, right, bottom = map(int, font.getbbox(words))

@@ -147,9 +147,9 @@ Status quantize(Build& build, const CompileOptions& options, bool measures, Repo
   if (measures) {
     QUENCH_ASSIGN(build.floatArtifact, build.toArtifact());
   }
-  Calibration calibration{*build.samples, options.effectiveMethod(), &reporter};
-  QUENCH_TRY(build.pipeline->quantize(createCalibratePass(calibration)));
-  checkpoint.calibratedRanges = std::move(calibration.inputRanges);
+  DataSetRunner runner(*build.samples, reporter);
+  QUENCH_TRY(build.pipeline->quantize(runner, options));
+  checkpoint.calibratedRanges = runner.inputRanges();
   return {};
 }
 

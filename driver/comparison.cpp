@@ -10,10 +10,26 @@ namespace {
 
 constexpr size_t kTopClasses = 5;
 
+/// By value: whether lookups read it, and nothing else does.
+std::vector<bool> findTableInputs(const ops::Graph& graph) {
+  std::vector<bool> found(graph.values.size());
+  for (const bool tables : {true, false}) {
+    for (const ops::Node& node : graph.nodes) {
+      for (const ops::ValueId input : node.inputs) {
+        if (std::holds_alternative<ops::Lookup>(node.op) == tables) {
+          found[input] = tables;
+        }
+      }
+    }
+  }
+  return found;
+}
+
 /// Pairs each result of the artifact with the float model's result for the same ONNX tensor.
 class LayerMeters {
  public:
   LayerMeters(const ops::Graph& reference, const ops::Graph& candidate) : candidate_(candidate) {
+    const std::vector<bool> feedsOnlyTables = findTableInputs(candidate);
     std::map<std::string_view, ops::ValueId> byName;
     for (const ops::Node& node : reference.nodes) {
       byName[reference.values[node.outputs[0]].name] = node.outputs[0];
@@ -24,7 +40,7 @@ class LayerMeters {
       if (!value.name.empty() && twin != byName.end() &&
           reference.typeOf(twin->second).shape == value.type.shape) {
         expected_[twin->second] = {};
-        pairs_[node.outputs[0]] = {twin->second, layers_.size()};
+        pairs_[node.outputs[0]] = {twin->second, layers_.size(), feedsOnlyTables[node.outputs[0]]};
         layers_.push_back({node.name, value.name, ops::kindOf(node.op)});
       }
     }
@@ -38,10 +54,21 @@ class LayerMeters {
 
   void seeCandidate(ops::ValueId id, const ops::TensorView& tensor) {
     const auto found = pairs_.find(id);
-    if (found != pairs_.end() && std::ssize(expected_[found->second.twin]) == tensor.size()) {
-      layers_[found->second.layer].meter.add(
-          expected_[found->second.twin], realValues(tensor, candidate_.values[id].quantization));
+    if (found == pairs_.end() || std::ssize(expected_[found->second.twin]) != tensor.size()) {
+      return;
     }
+    const ops::Value& value = candidate_.values[id];
+    std::vector<float>& expected = expected_[found->second.twin];
+    // A table's input is clipped on purpose where the activation is flat. If that does harm, it
+    // shows in the table's own result.
+    if (found->second.feedsOnlyTables && value.quantization && value.channelFactors.empty()) {
+      const std::vector<float> limits =
+          realValues(ops::Tensor::of<int8_t>({2}, {INT8_MIN, INT8_MAX}), value);
+      for (float& number : expected) {
+        number = std::max(limits[0], std::min(number, limits[1]));
+      }
+    }
+    layers_[found->second.layer].meter.add(expected, realValues(tensor, value));
   }
 
   std::vector<TensorError> take() { return std::move(layers_); }
@@ -50,6 +77,7 @@ class LayerMeters {
   struct Pair {
     ops::ValueId twin;
     size_t layer;
+    bool feedsOnlyTables;
   };
 
   const ops::Graph& candidate_;

@@ -151,6 +151,9 @@ std::string dumpIndexJson(const ops::Graph& graph, std::span<const ops::ValueId>
       json.update(
           {{"scale", value.quantization->scale}, {"zero_point", value.quantization->zeroPoint}});
     }
+    if (!value.channelFactors.empty()) {
+      json["channel_factors"] = value.channelFactors;
+    }
     return json;
   };
   return render({{"tensors", listOf(tensors, describeTensor)}});

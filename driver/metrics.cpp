@@ -5,15 +5,30 @@
 
 namespace quench::driver {
 
-std::vector<float> realValues(const ops::TensorView& tensor,
-                              const std::optional<ops::Quantization>& quantization) {
-  if (tensor.element == ops::ElementType::f32) {
-    return {tensor.as<float>().begin(), tensor.as<float>().end()};
-  }
-  const auto [scale, zeroPoint] = quantization.value_or(ops::Quantization{});
-  std::vector<float> values(tensor.size());
-  for (int64_t index = 0; index < std::ssize(values); ++index) {
-    values[index] = static_cast<float>(ops::elementAsDouble(tensor, index) - zeroPoint) * scale;
+std::vector<float> realValues(const ops::TensorView& tensor) {
+  return ops::withType(tensor.element, [&]<class T> {
+    std::vector<float> values(tensor.size());
+    if constexpr (std::is_same_v<T, ops::Boolean>) {
+      std::ranges::transform(tensor.as<T>(), values.begin(),
+                             [](T flag) { return flag ? 1.0F : 0.0F; });
+    } else {
+      std::ranges::transform(tensor.as<T>(), values.begin(),
+                             [](T number) { return static_cast<float>(number); });
+    }
+    return values;
+  });
+}
+
+std::vector<float> realValues(const ops::TensorView& tensor, const ops::Value& value) {
+  std::vector<float> values = realValues(tensor);
+  const auto [scale, zeroPoint] = value.quantization.value_or(ops::Quantization{});
+  const std::vector<float> factors =
+      value.channelFactors.empty() ? std::vector{1.0F} : value.channelFactors;
+  for (size_t row = 0; row < values.size(); row += factors.size()) {
+    for (size_t channel = 0; channel < factors.size(); ++channel) {
+      values[row + channel] =
+          (values[row + channel] - static_cast<float>(zeroPoint)) * scale / factors[channel];
+    }
   }
   return values;
 }

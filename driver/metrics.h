@@ -13,9 +13,10 @@ namespace quench::driver {
 /// What equal tensors score, since JSON has no infinity. No f32 error gets near it.
 inline constexpr double kMaxSqnrDb = 200;
 
-/// The real numbers that a tensor of any type stands for.
-std::vector<float> realValues(const ops::TensorView& tensor,
-                              const std::optional<ops::Quantization>& quantization = {});
+/// The elements of a tensor of any type.
+std::vector<float> realValues(const ops::TensorView& tensor);
+/// The ONNX tensor that the contents of a value stand for.
+std::vector<float> realValues(const ops::TensorView& tensor, const ops::Value& value);
 
 class ErrorMeter {
  public:

@@ -89,6 +89,9 @@ constexpr OptionSpec kSpecs[] = {
      [](Text value, CompileOptions& options) {
        return assignEnum<quantization::RangeMethod>(value, options.method);
      }},
+    {"effort", "full|plain",
+     "Fit scales and weights to the samples (default), or only choose ranges", false,
+     [](Text value, CompileOptions& options) { return assignEnum<Effort>(value, options.effort); }},
     {"shape", "INPUT=1x3x48x16..320",
      "The shape of an input with open dimensions, each a size or a range", true,
      [](Text value, CompileOptions& options) {
@@ -152,7 +155,8 @@ constexpr OptionSpec kSpecs[] = {
 
 Status CompileOptions::check() const {
   const bool quantizes = effectivePrecision() == Precision::int8;
-  QUENCH_REQUIRE(quantizes || !method, "--method has no effect without quantization",
+  QUENCH_REQUIRE(quantizes || (!method && !effort), method ? "--method" : "--effort",
+                 " has no effect without quantization",
                  calibration ? "" : "; give samples with --calib DATA");
   for (const auto& [name, shape] : shapes) {
     QUENCH_REQUIRE(!constants.contains(name), "input '", name, "' has both --shape and --const");

@@ -15,6 +15,8 @@
 namespace quench::driver {
 
 QUENCH_NAMED_ENUM(Precision, f32, int8);
+/// `full` adds equalization, error-compensated weight rounding and bias correction.
+QUENCH_NAMED_ENUM(Effort, plain, full);
 
 /// The parts of a compile, in order.
 QUENCH_NAMED_ENUM(Stage, import, optimize, quantize, schedule);
@@ -26,6 +28,7 @@ struct CompileOptions {
   /// By default int8 with calibration data or for a quantized model, and otherwise f32.
   std::optional<Precision> precision;
   std::optional<quantization::RangeMethod> method;
+  std::optional<Effort> effort;
   /// By input name. A dimension is one size, or a range of them.
   std::map<std::string, std::vector<ops::Interval>> shapes;
   /// By the name of an open dimension.
@@ -44,6 +47,7 @@ struct CompileOptions {
   quantization::RangeMethod effectiveMethod() const {
     return method.value_or(quantization::RangeMethod::mse);
   }
+  Effort effectiveEffort() const { return effort.value_or(Effort::full); }
   /// Refuses options that contradict each other or would have no effect.
   Status check() const;
 };

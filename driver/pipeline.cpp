@@ -6,6 +6,7 @@
 
 #include "codegen/codegen.h"
 #include "data/files.h"
+#include "driver/calibration.h"
 #include "ir/origin.h"
 #include "ir/to_graph.h"
 #include "quantization/passes.h"
@@ -100,9 +101,13 @@ Status Pipeline::optimize() {
   return run(transforms::createFoldIntoWeights());
 }
 
-Status Pipeline::quantize(std::unique_ptr<mlir::Pass> calibration) {
+Status Pipeline::quantize(quantization::SampleRunner& runner, const CompileOptions& options) {
+  const bool refines = options.effectiveEffort() == Effort::full;
   QUENCH_TRY(run(quantization::createChannelOpsToConv()));
-  QUENCH_TRY(run(std::move(calibration)));
+  if (refines) {
+    QUENCH_TRY(run(createEqualizePass(runner)));
+  }
+  QUENCH_TRY(run(createCalibratePass(runner, {options.effectiveMethod(), refines})));
   return run(quantization::createInsertQuantization());
 }
 

@@ -8,8 +8,10 @@
 #include "mlir/Pass/Pass.h"
 
 #include "driver/engine.h"
+#include "driver/options.h"
 #include "frontend/import.h"
 #include "ir/dialect.h"
+#include "quantization/sample_runner.h"
 
 namespace quench::driver {
 
@@ -32,8 +34,8 @@ class Pipeline {
 
   /// Everything that leaves the model in float and computing the same.
   Status optimize();
-  /// `calibration` is the pass that sets the activations' ranges.
-  Status quantize(std::unique_ptr<mlir::Pass> calibration);
+  /// Leaves the model in float, with quantize and dequantize ops where integers will be.
+  Status quantize(quantization::SampleRunner& runner, const CompileOptions& options);
   /// Replaces the constants behind a dequantize by the floats that they stand for.
   Status dequantizeWeights();
   /// Makes a quantized model's biases i32, as ONNX has them.

@@ -51,6 +51,7 @@ std::string recordCalibration(std::string_view earlier, const CompileOptions& op
   record["precision"] = toString(options.effectivePrecision());
   if (options.effectivePrecision() != Precision::f32) {
     record["method"] = toString(options.effectiveMethod());
+    record["effort"] = toString(options.effectiveEffort());
     record["calibration_samples"] = calibrationSamples;
   }
   return render(record);

@@ -87,6 +87,15 @@ mlir::Value scalarConstant(mlir::OpBuilder& builder, mlir::Location location, fl
   return constant(builder, location, ops::Tensor::of<float>(ops::Extents(rank, 1), {value}));
 }
 
+void replaceConstantOperand(mlir::OpOperand& use, ops::Tensor tensor) {
+  mlir::Operation* old = use.get().getDefiningOp();
+  mlir::OpBuilder builder(old);
+  use.set(constant(builder, old->getLoc(), std::move(tensor)));
+  if (old->use_empty()) {
+    old->erase();
+  }
+}
+
 std::optional<ops::TensorView> constantOf(mlir::Value value) {
   auto op = value.getDefiningOp<ConstantOp>();
   if (!op) {

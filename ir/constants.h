@@ -15,6 +15,9 @@ mlir::Value constant(mlir::OpBuilder& builder, mlir::Location location, ops::Ten
 mlir::Value scalarConstant(mlir::OpBuilder& builder, mlir::Location location, float value,
                            size_t rank = 0);
 
+/// Gives one use a new constant, and erases the old one if that was its last.
+void replaceConstantOperand(mlir::OpOperand& use, ops::Tensor tensor);
+
 /// The data of an `nn.constant`. It lasts until `releaseDeadBlobs` finds the constant unused.
 std::optional<ops::TensorView> constantOf(mlir::Value value);
 

@@ -8,10 +8,23 @@ llvm::SmallVector<mlir::Location> nodesOf(mlir::Location location) {
   return fused ? llvm::to_vector(fused.getLocations()) : llvm::SmallVector{location};
 }
 
-mlir::Location combine(llvm::ArrayRef<mlir::Location> nodes, std::string_view tensor) {
-  mlir::MLIRContext* context = nodes.front().getContext();
-  return mlir::FusedLoc::get(
-      nodes, tensor.empty() ? nullptr : mlir::StringAttr::get(context, tensor), context);
+mlir::Attribute tensorOf(mlir::Location location) {
+  const auto fused = mlir::dyn_cast<mlir::FusedLoc>(location);
+  return fused ? fused.getMetadata() : nullptr;
+}
+
+/// The part of the tensor's description that is an `Attribute`.
+template <class Attribute>
+Attribute partOf(mlir::Attribute tensor) {
+  if (const auto parts = mlir::dyn_cast_if_present<mlir::ArrayAttr>(tensor)) {
+    const auto* found = llvm::find_if(parts, llvm::IsaPred<Attribute>);
+    tensor = found == parts.end() ? nullptr : *found;
+  }
+  return mlir::dyn_cast_if_present<Attribute>(tensor);
+}
+
+mlir::Location combine(llvm::ArrayRef<mlir::Location> nodes, mlir::Attribute tensor) {
+  return mlir::FusedLoc::get(nodes, tensor, nodes.front().getContext());
 }
 
 }  // namespace
@@ -21,7 +34,16 @@ mlir::Location nodeLocation(mlir::MLIRContext* context, std::string_view node) {
 }
 
 mlir::Location withTensorName(mlir::Location location, std::string_view tensor) {
-  return combine(nodesOf(location), tensor);
+  return combine(nodesOf(location),
+                 tensor.empty() ? nullptr : mlir::StringAttr::get(location.getContext(), tensor));
+}
+
+mlir::Location withChannelFactors(mlir::Location location, llvm::ArrayRef<float> factors) {
+  const auto name = partOf<mlir::StringAttr>(tensorOf(location));
+  mlir::Builder builder(location.getContext());
+  return name ? combine(nodesOf(location),
+                        builder.getArrayAttr({name, builder.getDenseF32ArrayAttr(factors)}))
+              : location;
 }
 
 mlir::Location mergeLocations(llvm::ArrayRef<mlir::Location> chain) {
@@ -29,7 +51,7 @@ mlir::Location mergeLocations(llvm::ArrayRef<mlir::Location> chain) {
   for (const mlir::Location location : chain) {
     nodes.append(nodesOf(location));
   }
-  return combine(nodes, tensorNameOf(chain.back()));
+  return combine(nodes, tensorOf(chain.back()));
 }
 
 std::string nodeNameOf(mlir::Location location) {
@@ -38,8 +60,13 @@ std::string nodeNameOf(mlir::Location location) {
 }
 
 std::string tensorNameOf(mlir::Location location) {
-  const auto fused = mlir::dyn_cast<mlir::FusedLocWith<mlir::StringAttr>>(location);
-  return fused ? fused.getMetadata().str() : "";
+  const auto name = partOf<mlir::StringAttr>(tensorOf(location));
+  return name ? name.str() : "";
+}
+
+std::vector<float> channelFactorsOf(mlir::Location location) {
+  const auto factors = partOf<mlir::DenseF32ArrayAttr>(tensorOf(location));
+  return factors ? factors.asArrayRef().vec() : std::vector<float>();
 }
 
 }  // namespace quench::nn

@@ -7,6 +7,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ir/dialect.h"
 
@@ -20,11 +21,16 @@ inline mlir::Location withoutTensorName(mlir::Location location) {
   return withTensorName(location, "");
 }
 
+/// Says that the op's result is its ONNX tensor times a factor for each channel, as in
+/// `loc(fused<["out", array<f32: 1, 4>]>["conv1"])`. A location without a tensor stays as it is.
+mlir::Location withChannelFactors(mlir::Location location, llvm::ArrayRef<float> factors);
+
 /// For an op that replaces a chain of ops: the nodes of them all, and the last one's tensor.
 mlir::Location mergeLocations(llvm::ArrayRef<mlir::Location> chain);
 
 /// The first node, or nothing if the location names none.
 std::string nodeNameOf(mlir::Location location);
 std::string tensorNameOf(mlir::Location location);
+std::vector<float> channelFactorsOf(mlir::Location location);
 
 }  // namespace quench::nn

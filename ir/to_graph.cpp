@@ -72,7 +72,8 @@ class Converter {
     for (const mlir::OpResult result : op.getResults()) {
       const bool first = result.getResultNumber() == 0;
       node.outputs.push_back(define(result, {.name = first ? tensorNameOf(op.getLoc()) : "",
-                                             .quantization = quantizationOf(&op)}));
+                                             .quantization = quantizationOf(&op),
+                                             .channelFactors = channelFactorsOf(op.getLoc())}));
     }
     result_.graph.nodes.push_back(std::move(node));
     result_.nodes.push_back(&op);

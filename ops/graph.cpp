@@ -10,6 +10,10 @@ namespace {
 
 Status validateValue(const Value& value) {
   QUENCH_TRY(checkLimits(value.type));
+  QUENCH_REQUIRE(
+      value.channelFactors.empty() ||
+          (value.type.rank() > 0 && value.type.shape.back() == std::ssize(value.channelFactors)),
+      value.channelFactors.size(), " channel factors do not suit ", value.type);
   if (!value.constant) {
     return {};
   }

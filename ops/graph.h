@@ -37,6 +37,8 @@ struct Value {
   std::optional<Constant> constant;
   /// For people and reports. No op reads it.
   std::optional<Quantization> quantization;
+  /// Likewise: the value is its ONNX tensor times these along the last axis, unless there are none.
+  std::vector<float> channelFactors;
 };
 
 struct Node {

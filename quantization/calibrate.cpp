@@ -7,6 +7,7 @@
 #include "ir/origin.h"
 #include "quantization/integer_plan.h"
 #include "quantization/pointwise.h"
+#include "quantization/scaling.h"
 
 namespace quench::quantization {
 namespace {
@@ -42,28 +43,48 @@ bool onlyPadsIntegerMaxPools(mlir::Value value, const IntegerPlan& plan) {
          });
 }
 
-Result<Histograms> gather(mlir::func::FuncOp function, const IntegerPlan& plan,
-                          const SampleRunner& runner) {
+struct Statistics {
+  const IntegerPlan& plan;
   Histograms histograms;
-  for (mlir::OpOperand* use : plan.quantizedUses()) {
-    histograms.try_emplace(use->get());
-  }
-  const auto observe = [&](mlir::Value value, const ops::TensorView& tensor) -> Status {
+  llvm::MapVector<mlir::Operation*, InputMoments> moments;
+
+  Status observe(mlir::Value value, const ops::TensorView& tensor) {
     auto* found = histograms.find(value);
     if (found == histograms.end() || onlyPadsIntegerMaxPools(value, plan)) {
       return {};
     }
     QUENCH_REQUIRE(found->second.add(tensor.as<float>()), "node '", nn::nodeNameOf(value.getLoc()),
                    "' gives NaN or infinity, so its result cannot be quantized");
+    for (mlir::OpOperand& use : value.getUses()) {
+      if (auto* user = moments.find(use.getOwner());
+          user != moments.end() && use.getOperandNumber() == 0) {
+        user->second.add(tensor);
+      }
+    }
     return {};
-  };
-  for (const auto& entry : histograms) {
-    if (const std::optional<ops::TensorView> constant = nn::constantOf(entry.first)) {
-      QUENCH_TRY(observe(entry.first, *constant));
+  }
+};
+
+Result<Statistics> gather(mlir::func::FuncOp function, const IntegerPlan& plan,
+                          SampleRunner& runner, bool withMoments) {
+  Statistics statistics{plan};
+  for (mlir::OpOperand* use : plan.quantizedUses()) {
+    statistics.histograms.try_emplace(use->get());
+    mlir::Operation* user = use->getOwner();
+    if (withMoments && mlir::isa<nn::ConvOp, nn::LinearOp>(user) &&
+        llvm::all_of(user->getOperands().drop_front(), nn::constantOf)) {
+      statistics.moments.try_emplace(
+          user, nn::specOf(user), nn::constantOf(user->getOperand(1))->shape, runner.sampleCount());
     }
   }
-  QUENCH_TRY(runner(function, observe));
-  return histograms;
+  for (const auto& entry : statistics.histograms) {
+    if (const std::optional<ops::TensorView> constant = nn::constantOf(entry.first)) {
+      QUENCH_TRY(statistics.observe(entry.first, *constant));
+    }
+  }
+  QUENCH_TRY(
+      runner.run(function, "Calibrating", std::bind_front(&Statistics::observe, &statistics)));
+  return statistics;
 }
 
 /// Groups the values that are to have one scale, because an op passes integers between them.
@@ -115,11 +136,7 @@ Response responseTo(
   return chain ? Response(std::bind_front(&PointwiseChain::evaluate, *chain)) : Response();
 }
 
-}  // namespace
-
-Status calibrate(mlir::func::FuncOp function, const SampleRunner& runner, RangeMethod method) {
-  const IntegerPlan plan(function);
-  QUENCH_ASSIGN(Histograms histograms, gather(function, plan, runner));
+void chooseRanges(const IntegerPlan& plan, Histograms& histograms, RangeMethod method) {
   llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Value, 1>> tableResults;
   for (const auto& [value, histogram] : histograms) {
     if (plan.tableRootOf(value) != value) {
@@ -146,6 +163,18 @@ Status calibrate(mlir::func::FuncOp function, const SampleRunner& runner, RangeM
     for (const mlir::Value member : members) {
       setRange(member, range);
     }
+  }
+}
+
+}  // namespace
+
+Status calibrate(mlir::func::FuncOp function, SampleRunner& runner,
+                 const CalibrationOptions& options) {
+  const IntegerPlan plan(function);
+  QUENCH_ASSIGN(Statistics statistics, gather(function, plan, runner, options.fitWeights));
+  chooseRanges(plan, statistics.histograms, options.method);
+  for (const auto& [op, moments] : statistics.moments) {
+    quantizeWeightsOf(op, quantizationFor(*rangeOf(op->getOperand(0))).scale, &moments);
   }
   return {};
 }

@@ -1,21 +1,20 @@
 // Calibration: runs the float model on sample data, and chooses activations' ranges.
 #pragma once
 
-#include <functional>
-
-#include "ir/dialect.h"
 #include "quantization/range.h"
+#include "quantization/sample_runner.h"
 
 namespace quench::quantization {
 
-/// Sees one value of the function on one sample. An error ends the run.
-using ValueObserver = std::function<Status(mlir::Value, const ops::TensorView&)>;
-
-/// Runs the function in fixed order on every sample, showing its arguments and its ops' results.
-using SampleRunner = std::function<Status(mlir::func::FuncOp, const ValueObserver&)>;
+struct CalibrationOptions {
+  RangeMethod method = RangeMethod::mse;
+  /// Also quantize the weights now, with the rounding and bias that suit the inputs that they meet.
+  bool fitWeights = true;
+};
 
 /// Sets `nn.range` on each value that nn-insert-quantization will quantize.
-Status calibrate(mlir::func::FuncOp function, const SampleRunner& runner, RangeMethod method);
+Status calibrate(mlir::func::FuncOp function, SampleRunner& runner,
+                 const CalibrationOptions& options);
 
 std::optional<Range> rangeOf(mlir::Value value);
 /// Removes every range from the function.

@@ -1,11 +1,9 @@
 #include "ir/constants.h"
-#include "ir/emit.h"
 #include "ir/origin.h"
 #include "quantization/calibrate.h"
 #include "quantization/integer_plan.h"
 #include "quantization/passes.h"
 #include "quantization/scaling.h"
-#include "quantization/weights.h"
 
 namespace quench::quantization {
 
@@ -24,21 +22,6 @@ mlir::Value roundTrip(mlir::Value real, Range range, mlir::Operation* firstUser)
                         parameters);
 }
 
-void quantizeWeightsOf(mlir::Operation* op) {
-  const float inputScale = quantizedSourceOf(op->getOperand(0))->parameters.scale;
-  QuantizedWeights weights =
-      quantizeWeights(*nn::constantOf(op->getOperand(1)),
-                      nn::constantOf(op->getOperand(2))->as<float>(), inputScale);
-  const ops::Extents channels{std::ssize(weights.scales)};
-  mlir::OpBuilder builder(op);
-  const mlir::Location location = nn::withoutTensorName(op->getLoc());
-  op->setOperand(
-      1, nn::emit(builder, location, ops::Dequantize{0},
-                  {nn::constant(builder, location, std::move(weights.values)),
-                   nn::constant(builder, location, ops::Tensor::of(channels, weights.scales)),
-                   nn::constant(builder, location, {ops::ElementType::i8, channels})}));
-}
-
 struct InsertQuantizationPass : impl::InsertQuantizationBase<InsertQuantizationPass> {
   void runOnOperation() override {
     const IntegerPlan plan(getOperation());
@@ -54,8 +37,9 @@ struct InsertQuantizationPass : impl::InsertQuantizationBase<InsertQuantizationP
       mlir::Value& replacement = rounded[use->get()];
       replacement = replacement ? replacement : roundTrip(use->get(), *range, user);
       use->set(replacement);
-      if (plan.formOf(user) == nn::IntegerForm::weighted) {
-        quantizeWeightsOf(user);
+      if (plan.formOf(user) == nn::IntegerForm::weighted &&
+          llvm::all_of(user->getOperands().drop_front(), nn::constantOf)) {
+        quantizeWeightsOf(user, quantizationFor(*range).scale);
       }
     }
     clearRanges(getOperation());

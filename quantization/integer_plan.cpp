@@ -20,13 +20,15 @@ IntegerForm possibleForm(nn::CoreOp op) {
     const std::optional<ops::TensorView> constant = nn::constantOf(value);
     return nn::typeOf(value).element == ops::ElementType::f32 && (!constant || isFinite(*constant));
   };
-  if (!quantizable || !llvm::all_of(op.getDataOperands(), isQuantizable)) {
+  if (!quantizable || op->hasAttr(kKeepFloatAttribute) ||
+      !llvm::all_of(op.getDataOperands(), isQuantizable)) {
     return IntegerForm::none;
   }
   const IntegerForm form = quantizable.getIntegerForm();
   if (form == IntegerForm::weighted) {
     const auto isKnown = [&](mlir::Value value) {
-      return nn::constantOf(value) && isQuantizable(value);
+      auto dequantize = value.getDefiningOp<nn::DequantizeOp>();
+      return nn::constantOf(dequantize ? dequantize.getInput() : value) && isQuantizable(value);
     };
     return llvm::all_of(op->getOperands().drop_front(), isKnown) ? form : IntegerForm::none;
   }

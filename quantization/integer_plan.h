@@ -10,6 +10,9 @@
 
 namespace quench::quantization {
 
+/// On an op: it stays in float.
+inline constexpr llvm::StringLiteral kKeepFloatAttribute = "nn.keep_float";
+
 class IntegerPlan {
  public:
   explicit IntegerPlan(mlir::func::FuncOp function);

@@ -9,6 +9,9 @@ namespace {
 constexpr int kSteps = 255;
 // Each end of the range is tried at this many evenly spaced fractions of its extreme.
 constexpr int kCandidates = 128;
+// Rounding errors are independent, and average out in the next layer. Clipping errors all point one
+// way and fall on the strongest features. Unweighted, they cost a face detector's scores 4 dB.
+constexpr double kClippingWeight = 16;
 // Products of two such scales are still normal numbers.
 constexpr float kLeastScale = 1e-18F;
 
@@ -58,7 +61,7 @@ class ErrorModel {
       const double difference = double{results_[index]} - results_[kept];
       error += bins_[index].count * difference * difference;
     }
-    return error;
+    return error * kClippingWeight;
   }
 
   std::vector<Histogram::Bin> bins_;

@@ -1,10 +1,11 @@
-// Emits and reads quantize and dequantize ops that have one scale for the whole tensor.
+// Emits and reads quantize and dequantize ops.
 #pragma once
 
 #include <optional>
 
 #include "ir/dialect.h"
 #include "ops/graph.h"
+#include "quantization/input_moments.h"
 
 namespace quench::quantization {
 
@@ -12,6 +13,10 @@ mlir::Value emitQuantize(mlir::OpBuilder& builder, mlir::Location location, mlir
                          ops::Quantization parameters);
 mlir::Value emitDequantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value integers,
                            ops::Quantization parameters);
+
+/// Replaces an op's constant f32 weights by dequantized i8 ones, as `quantizeWeights` gives them.
+void quantizeWeightsOf(mlir::Operation* op, float inputScale,
+                       const InputMoments* moments = nullptr);
 
 /// The parameters of a quantize or dequantize op, if they are constant, per-tensor and for i8.
 std::optional<ops::Quantization> parametersOf(mlir::Operation* scaling);

@@ -13,7 +13,7 @@ int main(int argc, char** argv) {
   mlir::registerCSEPass();
   quench::transforms::registerTransformPasses();
   quench::quantization::registerQuantizationPasses();
-  quench::driver::registerCalibratePass();
+  quench::driver::registerCalibrationPasses();
 
   // The passes keep per-context state without locks, so MLIR's threads must be off.
   registry.addExtension(+[](mlir::MLIRContext* context, quench::nn::NNDialect*) {

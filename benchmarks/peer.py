@@ -1,11 +1,5 @@
-"""ONNX Runtime, as the reference for float results and the peer for int8 accuracy.
+"""ONNX Runtime, as the reference for float results and the peer for int8 accuracy."""
 
-    python -m benchmarks.peer [--data FOLDER] [--models FOLDER]
-
-prints the SQNR of each output of its int8 models against its float ones.
-"""
-
-import argparse
 import math
 import tempfile
 from pathlib import Path
@@ -18,7 +12,6 @@ import onnx.version_converter
 import onnxruntime
 from onnxruntime import quantization
 
-from benchmarks import catalog
 from benchmarks.catalog import Model, Samples
 
 # The first with an axis on QuantizeLinear, which per-channel scales need.
@@ -104,34 +97,3 @@ class _Feed(quantization.CalibrationDataReader):  # type: ignore[misc]
 
     def get_next(self) -> dict[str, Samples] | None:
         return next(self._inputs, None)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--data", type=Path, help=f"default: ${catalog.DATA_VARIABLE}")
-    parser.add_argument("--models", type=Path, help="a folder that export_models.py filled")
-    arguments = parser.parse_args()
-    try:
-        models = catalog.six_cnns(arguments.data)
-    except FileNotFoundError as error:
-        parser.error(str(error))
-    if arguments.models:
-        exported = catalog.exported(arguments.models)
-        if not exported:
-            parser.error(f"{arguments.models} holds no exported models")
-        models += exported
-
-    for model in models:
-        evaluation = catalog.samples(model, arguments.data, "evaluation")
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "int8.onnx"
-            quantize(model, catalog.samples(model, arguments.data, "calibration"), path)
-            quantized = run(path, model, evaluation)
-        for name, reference in run(model.path, model, evaluation).items():
-            print(f"{model.name:20} {name:24} {sqnr_db(reference, quantized[name]):6.1f} dB")
-
-
-if __name__ == "__main__":
-    main()

@@ -30,7 +30,7 @@ double percentile(std::vector<double> values, size_t percent) {
 /// Noise within the calibrated range for floats, and zeros for the rest, which may be indices.
 std::vector<ops::Tensor> madeUpInputs(const artifact::Program& program) {
   std::vector<ops::Tensor> inputs = allocate(program.graph, program.graph.inputs);
-  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): the same input every time.
+  std::minstd_rand random;  // Unseeded, for the same input every time.
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (inputs[index].element() != ops::ElementType::f32) {
       continue;

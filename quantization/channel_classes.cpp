@@ -26,7 +26,8 @@ bool commutesWithFactors(nn::CoreOp op, const ops::Op& spec) {
     return pad->mode != ops::PadMode::constant || nn::scalarOf(op->getOperand(1)) == 0;
   }
   if (const auto* reduce = std::get_if<ops::Reduce>(&spec)) {
-    return reduce->kind != ops::ReduceKind::product;
+    using enum ops::ReduceKind;
+    return llvm::is_contained({sum, mean, min, max}, reduce->kind);
   }
   if (const auto* resize = std::get_if<ops::Resize>(&spec)) {
     return resize->scales.back() == 0 || resize->scales.back() == 1;

@@ -28,8 +28,6 @@ constexpr double kTableNoise = 1.5;
 // and a float activation this many more than a table.
 constexpr double kElementTime = 60;
 constexpr double kFloatActivationTime = 80;
-// One percent more time must buy this many percent less noise: a decibel is worth about a tenth.
-constexpr double kNoisePerTime = 2;
 // Below this noise in all (-30 dB), less of it is not worth much time.
 constexpr double kAmpleAccuracy = 1e-3;
 
@@ -57,15 +55,44 @@ struct Family {
            noise[candidate].fromInput * (hasTables ? kTableNoise : 1);
   }
 
-  void chooseStrength(double priceOfTime) {
-    const auto costOf = [&](int candidate) {
-      return noiseAt(candidate) + (candidate > 0 ? extraTime * priceOfTime : 0);
-    };
+  double gain() const { return noiseAt(0) - noiseAt(strength); }
+};
+
+/// Gives each family its least noisy strength, and then takes it back from those that cost too much
+/// time. The aim is the least noise times squared time: a decibel is worth about a tenth of the
+/// time.
+void chooseStrengths(std::span<Family> families, double time) {
+  double noise = kAmpleAccuracy;
+  std::vector<Family*> costly;
+  for (Family& family : families) {
     for (int candidate = 1; candidate < kStrengths; ++candidate) {
-      strength = costOf(candidate) < costOf(strength) ? candidate : strength;
+      if (family.noiseAt(candidate) < family.noiseAt(family.strength)) {
+        family.strength = candidate;
+      }
+    }
+    const bool costsTime = family.strength > 0 && family.extraTime > 0;
+    noise += family.noiseAt(costsTime ? 0 : family.strength);
+    if (costsTime) {
+      costly.push_back(&family);
     }
   }
-};
+  std::ranges::sort(costly, {}, [](const Family* family) {
+    return std::pair(-family->gain() / family->extraTime, family);
+  });
+  size_t worthwhile = 0;
+  double least = noise * time * time;
+  for (size_t count = 1; count <= costly.size(); ++count) {
+    noise -= costly[count - 1]->gain();
+    time += costly[count - 1]->extraTime;
+    if (noise * time * time < least) {
+      least = noise * time * time;
+      worthwhile = count;
+    }
+  }
+  for (Family* family : std::span(costly).subspan(worthwhile)) {
+    family->strength = 0;
+  }
+}
 
 class Equalizer {
  public:
@@ -78,7 +105,8 @@ class Equalizer {
   Status run(SampleRunner& runner) {
     QUENCH_TRY(gather(runner));
     measureRoom();
-    chooseStrengths();
+    predictAllNoise();
+    chooseStrengths(families_, time_);
     const auto ops = llvm::to_vector(function_.getOps<nn::CoreOp>());
     for (const nn::CoreOp op : ops) {
       scaleWeights(op);
@@ -183,7 +211,7 @@ class Equalizer {
     return !classesOf(value).empty() && std::ranges::max(factorsOf(value)) > 1;
   }
 
-  void chooseStrengths() {
+  void predictAllNoise() {
     for (const mlir::Value value : bounded_) {
       Family& family = familyOf(value);
       family.extraTime += isCurvedActivation(value) ? kFloatActivationTime * sizeOf(value) : 0;
@@ -196,16 +224,6 @@ class Equalizer {
           family.noise[strength].fromInput += noise.fromInput;
           family.noise[strength].fromWeights += noise.fromWeights;
         }
-      }
-    }
-    // The price of time depends on the noise that is left, which a few families can dominate.
-    for (int round = 0; round < 2; ++round) {
-      double noise = kAmpleAccuracy;
-      for (const Family& family : families_) {
-        noise += family.noiseAt(family.strength);
-      }
-      for (Family& family : families_) {
-        family.chooseStrength(kNoisePerTime * noise / time_);
       }
     }
   }

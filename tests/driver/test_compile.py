@@ -51,7 +51,7 @@ def test_the_precision_follows_from_the_options(quench, classifier, flags, preci
 
 def test_minmax_keeps_a_rare_extreme_that_mse_gives_up(quench):
     graph = Graph()
-    x = graph.op("Conv", graph.input([1, 1, 256, 256]), np.ones((1, 1, 1, 1)), name="y")
+    x = graph.op("Conv", graph.input([1, 1, 1024, 1024]), np.ones((1, 1, 1, 1)), name="y")
     graph.output(x)
     samples = graph.samples(16)
     samples["x"][0, 0, 0, 0, 0] = 50
@@ -86,9 +86,7 @@ def test_the_ir_after_every_pass_can_be_run(quench, classifier):
     expected = classifier.expected(samples)["scores"]
     for stage in stages:
         scores = quench.run(samples, artifact=stage)["scores"]
-        assert sqnr_db(expected, scores) > (25 if "nn.quantize" in stage.read_text() else 100), (
-            stage
-        )
+        assert sqnr_db(expected, scores) > (25 if "quantize " in stage.read_text() else 100), stage
     np.testing.assert_array_equal(scores, quench.run(samples, "--engine", "simulator")["scores"])
 
 

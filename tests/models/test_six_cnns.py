@@ -49,3 +49,13 @@ def test_the_runtimes_integers_are_the_simulators(model, evaluation, int8_artifa
     quench = Quench(int8_artifact.parent)
     assert quench.json("inspect", int8_artifact)["exact"]
     quench.assert_engines_agree({model.input_name: evaluation})
+
+
+def test_int8_is_as_accurate_as_onnx_runtimes_at_worst_and_on_average(
+    model, calibration, evaluation, accuracy, int8_artifact, tmp_path
+):
+    peer.quantize(model, calibration, tmp_path / "peer.onnx")
+    theirs = list(accuracy(peer.run(tmp_path / "peer.onnx", model, evaluation)).values())
+    ours = list(accuracy(product.run(int8_artifact, model, evaluation)).values())
+    assert min(ours) >= min(theirs), (ours, theirs)
+    assert sum(ours) >= sum(theirs), (ours, theirs)

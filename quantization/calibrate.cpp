@@ -111,9 +111,10 @@ llvm::EquivalenceClasses<mlir::Value> shareScales(const IntegerPlan& plan, Histo
 }
 
 /// A branch that no sample takes, or a selection that is always empty, has no range to go by.
-Status checkReached(const Histograms& histograms) {
+Status checkReached(const Histograms& histograms, const IntegerPlan& plan) {
   for (const auto& [value, histogram] : histograms) {
-    QUENCH_REQUIRE(histogram.hasSeenValues() || nn::typeOf(value).byteSize() == 0,
+    QUENCH_REQUIRE(histogram.hasSeenValues() || nn::typeOf(value).byteSize() == 0 ||
+                       onlyPadsIntegerMaxPools(value, plan),
                    "no calibration sample reaches node '", nn::nodeNameOf(value.getLoc()),
                    "', so its result cannot be quantized; add samples that do");
   }
@@ -143,7 +144,6 @@ void chooseRanges(const IntegerPlan& plan, Histograms& histograms, RangeMethod m
       tableResults[plan.tableRootOf(value)].push_back(value);
     }
   }
-  QUENCH_TRY(checkReached(histograms));
   const llvm::EquivalenceClasses<mlir::Value> classes = shareScales(plan, histograms);
   for (const auto* entry : classes) {
     if (!entry->isLeader()) {
@@ -172,6 +172,7 @@ Status calibrate(mlir::func::FuncOp function, SampleRunner& runner,
                  const CalibrationOptions& options) {
   const IntegerPlan plan(function);
   QUENCH_ASSIGN(Statistics statistics, gather(function, plan, runner, options.fitWeights));
+  QUENCH_TRY(checkReached(statistics.histograms, plan));
   chooseRanges(plan, statistics.histograms, options.method);
   for (const auto& [op, moments] : statistics.moments) {
     quantizeWeightsOf(op, quantizationFor(*rangeOf(op->getOperand(0))).scale, &moments);

@@ -1,16 +1,12 @@
 #include "kernels/packing.h"
 
 #include "kernels/microkernels.h"
+#include "ops/groups.h"
 
 namespace quench::kernels {
 
 ops::WeightLayout preferredLayout(const ops::Op& op, const ops::TensorType& weights) {
-  int64_t groups = 1;
-  if (const auto* conv = std::get_if<ops::Conv>(&op)) {
-    groups = conv->groups;
-  } else if (const auto* transposed = std::get_if<ops::ConvTranspose>(&op)) {
-    groups = transposed->groups;
-  }
+  const int64_t groups = ops::groupsOf(op);
   const bool depthwise = groups > 1 && weights.shape[0] == groups && weights.shape.back() == 1;
   if (depthwise) {
     return {1, kOutputBlock, 1};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/dialect.h"
+#include "ops/groups.h"
 
 namespace quench::quantization {
 
@@ -32,7 +33,7 @@ class ChannelStatistics {
 template <class Visitor>
 void forEachWeight(mlir::Operation* op, Visitor visit) {
   const ops::Extents shape = ops::extentsOf(nn::shapeOf(op->getOperand(1)));
-  const int64_t groups = ops::extentsOf(nn::shapeOf(op->getOperand(0))).back() / shape.back();
+  const int64_t groups = ops::groupsOf(nn::specOf(op));
   const int64_t taps = ops::elementCount(ops::spatialAxes(shape));
   int64_t index = 0;
   for (int64_t output = 0; output < shape[0]; ++output) {

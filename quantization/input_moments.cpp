@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "ops/groups.h"
 #include "ops/type_rules.h"
 
 namespace quench::quantization {
@@ -54,10 +55,8 @@ void copyWindow(const ops::WindowGeometry& axes, int64_t pixel, std::span<const 
 InputMoments::InputMoments(const ops::Op& op, const ops::Extents& weights, size_t sampleCount)
     : op_(op),
       weights_(weights),
+      groups_(ops::groupsOf(op)),
       windowsPerSample_(ceilDiv(kWindowBudget, static_cast<int64_t>(sampleCount))) {
-  if (const auto* conv = std::get_if<ops::Conv>(&op)) {
-    groups_ = conv->groups;
-  }
   const int64_t taps = ops::elementCount(ops::spatialAxes(weights));
   const int64_t depth = taps * weights.back();
   const int64_t blockSize = taps > kMaxBlockSize ? kMaxBlockSize : kMaxBlockSize / taps * taps;

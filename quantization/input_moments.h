@@ -36,7 +36,7 @@ class InputMoments {
 
   ops::Op op_;
   ops::Extents weights_;
-  int64_t groups_ = 1;
+  int64_t groups_;
   int64_t windowsPerSample_;
   int64_t windowCount_ = 0;
   std::vector<MomentBlock> blocks_;

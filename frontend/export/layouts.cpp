@@ -125,6 +125,9 @@ TensorId Layouts::storeConstant(mlir::Value value, const ops::Ints& order) {
           : applyTo(data, ops::Transpose{order}, data.element, ops::permute(data.shape, order)));
 }
 
-std::string originalNameOf(mlir::Value value) { return nn::tensorNameOf(value.getLoc()); }
+std::string originalNameOf(mlir::Value value) {
+  // An equalized tensor no longer holds the values that its name stood for.
+  return nn::channelFactorsOf(value.getLoc()).empty() ? nn::tensorNameOf(value.getLoc()) : "";
+}
 
 }  // namespace quench::frontend::exporting

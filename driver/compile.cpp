@@ -1,6 +1,7 @@
 #include "driver/compile.h"
 
 #include "artifact/reader.h"
+#include "driver/blame.h"
 #include "driver/build.h"
 
 namespace quench::driver {
@@ -8,19 +9,30 @@ namespace {
 
 // Enough for the summary's SQNR to settle, without doubling the time of a long calibration.
 constexpr size_t kSummarySamples = 32;
+// Comparing every layer is slower, and a large fall shows on few samples.
+constexpr size_t kBlameSamples = 8;
 
 Result<std::shared_ptr<const runtime::Model>> modelOf(const std::string& artifact) {
   QUENCH_ASSIGN(artifact::Program program, artifact::read(std::as_bytes(std::span(artifact))));
   return runtime::Model::create(std::move(program));
 }
 
+/// Measures the outputs, and if one is poor says where its accuracy went.
 Result<Comparison> measureAccuracy(const std::string& reference,
                                    const std::shared_ptr<const runtime::Model>& candidate,
                                    const data::DataSet& samples, Reporter& reporter) {
   QUENCH_ASSIGN(const auto model, modelOf(reference));
-  return compareModels(model, candidate, samples,
-                       {.engine = {.threads = 0}, .layers = false, .sampleLimit = kSummarySamples},
-                       reporter);
+  const auto measure = [&](bool layers, size_t sampleLimit, Reporter& to) {
+    return compareModels(model, candidate, samples, {{.threads = 0}, layers, sampleLimit}, to);
+  };
+  QUENCH_ASSIGN(Comparison comparison, measure(false, kSummarySamples, reporter));
+  if (const TensorError* poor = findPoorOutput(comparison)) {
+    // The first comparison has given any warnings about the data.
+    Reporter silent;
+    QUENCH_ASSIGN(const Comparison detailed, measure(true, kBlameSamples, silent));
+    reporter.warning(explainLoss(*poor, detailed.layers));
+  }
+  return comparison;
 }
 
 }  // namespace

@@ -112,7 +112,9 @@ constexpr OptionSpec kSpecs[] = {
      Stage::import, Stage::import},
     {"const", "INPUT=FILE.npy", "Fix an input to a value", true,
      [](Text value, CompileOptions& options) {
-       return addNamed(value, options.constants, [](Text path) { return data::readNpy(path); });
+       return addNamed(value, options.constants, [&](Text path) {
+         return data::readNpy(options.constantFiles.emplace_back(path));
+       });
      },
      Stage::import, Stage::import},
     {"outputs", "NAME,...", "Compute these tensors instead of the model's outputs", true,

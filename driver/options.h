@@ -34,6 +34,8 @@ struct CompileOptions {
   /// By the name of an open dimension.
   std::map<std::string, ops::Interval> dims;
   std::map<std::string, ops::Tensor> constants;
+  /// Where those came from, so that no output overwrites one.
+  std::vector<std::filesystem::path> constantFiles;
   std::vector<std::string> outputs;
   std::optional<int64_t> maxPasses;
   ops::ImageOptions image;

@@ -128,7 +128,9 @@ Command building(CLI::App* parser, const std::string& outputKind, const std::str
   return {parser, [=](Terminal& terminal) -> Result<std::string> {
             const auto& [model, output, options, stage] = *arguments;
             std::error_code missing;
-            for (const fs::path& input : {model, options.calibration.value_or("")}) {
+            std::vector<fs::path> inputs = options.constantFiles;
+            inputs.insert(inputs.end(), {model, options.calibration.value_or("")});
+            for (const fs::path& input : inputs) {
               QUENCH_REQUIRE(!fs::equivalent(input, output, missing), output.string(), ": the ",
                              product, " would overwrite this input; choose another -o");
             }

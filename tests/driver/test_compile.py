@@ -188,3 +188,25 @@ def test_an_option_that_cannot_take_effect_is_refused(quench, classifier, flags,
 def test_image_options_are_refused_for_an_input_that_is_no_image(quench):
     onnx.save(identity([5]).model, quench.folder / "model.onnx")
     assert "image options cannot apply" in quench.refusal(*COMPILE, "--mean", "3")
+
+
+@pytest.mark.parametrize(("offset", "warns"), [(0.0, False), (1000.0, True)])
+def test_a_poor_output_gets_a_warning_that_names_the_layer(quench, offset, warns):
+    """A large offset leaves the signal under one step, which shows once it is taken off again."""
+    graph = Graph()
+    identity = np.eye(4).reshape(4, 4, 1, 1)
+    x = graph.op("Conv", graph.input([1, 4, 8, 8]), identity, np.full(4, offset))
+    graph.output(graph.op("Conv", x, identity, np.full(4, -offset), name="restore"))
+    quench.compile(graph, graph.samples(4))
+    messages = quench(*COMPILE, "--calib", "calibration.npz").stderr
+    assert ("warning: output 'restore' has an SQNR of only" in messages) == warns
+    assert ("'restore' (conv, to " in messages) == warns
+
+
+def test_the_artifact_may_not_overwrite_a_constants_file(quench):
+    graph = Graph()
+    quench.compile(graph.output(graph.op("Add", graph.input([2]), graph.input([2], name="b"))))
+    np.save(quench.folder / "b.npy", np.ones(2, np.float32))
+    message = quench.refusal("compile", "model.onnx", "--const", "b=b.npy", "-o", "b.npy")
+    assert "b.npy: the artifact would overwrite this input" in message
+    assert np.load(quench.folder / "b.npy").tolist() == [1, 1]

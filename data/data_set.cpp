@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <limits>
 #include <mutex>
 
 #include "data/array_samples.h"
@@ -73,14 +74,15 @@ Result<std::vector<NamedArray>> openArrays(const fs::path& path, SampleFormat fo
   return arrays;
 }
 
-/// The index of the first NaN or infinity.
-std::optional<int64_t> findNonFinite(const ops::Tensor& tensor) {
+/// The index of the first NaN or positive infinity.
+std::optional<int64_t> findUnusable(const ops::Tensor& tensor) {
   return ops::withType(tensor.element(), [&]<class T>() -> std::optional<int64_t> {
     if constexpr (ops::isFloat(ops::elementTypeOf<T>())) {
       using Arithmetic = std::conditional_t<std::is_same_v<T, ops::Half>, float, T>;
       const std::span<const T> values = tensor.as<T>();
-      const auto found = std::ranges::find_if(
-          values, [](T value) { return !std::isfinite(static_cast<Arithmetic>(value)); });
+      const auto found = std::ranges::find_if(values, [](T value) {
+        return !(static_cast<Arithmetic>(value) < std::numeric_limits<Arithmetic>::infinity());
+      });
       if (found != values.end()) {
         return found - values.begin();
       }
@@ -229,9 +231,9 @@ std::optional<size_t> DataSet::stackIndex(size_t index) const {
 
 const std::vector<std::string>& DataSet::notes() const { return contents_->listing().notes; }
 
-Status requireFinite(const Sample& sample, std::span<const InputSpec> specs) {
+Status checkCalibrationValues(const Sample& sample, std::span<const InputSpec> specs) {
   for (size_t input = 0; input < sample.inputs.size(); ++input) {
-    if (const std::optional<int64_t> index = findNonFinite(sample.inputs[input])) {
+    if (const std::optional<int64_t> index = findUnusable(sample.inputs[input])) {
       const bool isNan = std::isnan(ops::elementAsDouble(sample.inputs[input], *index));
       return fail(sample.source, ": input '", specs[input].name, "' holds ",
                   isNan ? "NaN" : "infinity", " at element ", *index,

@@ -54,7 +54,8 @@ class DataSet {
   std::shared_ptr<const Contents> contents_;
 };
 
-/// Refuses NaN and infinity, which would make any calibrated range meaningless.
-Status requireFinite(const Sample& sample, std::span<const InputSpec> specs);
+/// Refuses NaN and positive infinity, which would make any calibrated range meaningless. Negative
+/// infinity is how attention masks are written, and is an error only where it would be quantized.
+Status checkCalibrationValues(const Sample& sample, std::span<const InputSpec> specs);
 
 }  // namespace quench::data

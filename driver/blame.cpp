@@ -42,9 +42,12 @@ std::string explainLoss(const TensorError& output, std::span<const TensorError> 
     places.push_back(text("'", layer->name, "' (", layer->kind, ", to ",
                           wholeDecibels(layer->meter.sqnrDb()), " dB)"));
   }
-  return text("output '", output.name, "' has an SQNR of only ",
-              wholeDecibels(output.meter.sqnrDb()), " dB",
-              places.empty() ? "" : ", which falls most at ", join(places, ", "),
+  const std::string fault =
+      output.meter.sawNonFiniteError()
+          ? "differs from the float model's by NaN or infinity"
+          : text("has an SQNR of only ", wholeDecibels(output.meter.sqnrDb()), " dB");
+  return text("output '", output.name, "' ", fault,
+              places.empty() ? "" : "; accuracy falls most at ", join(places, ", "),
               "; check the preprocessing and the calibration data, and see quench compare");
 }
 

@@ -25,6 +25,9 @@ Result<Build> fromOnnx(const fs::path& path, const CompileOptions& options, Repo
       .checkpoint = {.sourceBytes = onnx.fileBytes(),
                      .image = options.image,
                      .provenance = {std::string(kCompiler), onnx.sha256(), recordImport(options)}}};
+  if (!options.outputs.empty()) {
+    QUENCH_TRY(onnx.dropInputsUnusedBy(options.outputs));
+  }
   QUENCH_ASSIGN(auto shapes, resolveInputShapes(onnx.inputs(), options, reporter));
   const frontend::ImportOptions importOptions{std::move(shapes), options.constants, options.outputs,
                                               options.maxPasses,
@@ -85,6 +88,7 @@ Status openCalibration(Build& build, const CompileOptions& options, Reporter& re
   if (options.calibration) {
     QUENCH_ASSIGN(build.samples, openSamples(*options.calibration, converted.graph,
                                              build.checkpoint.image, reporter));
+    QUENCH_TRY(warnIfRowsAreSamples(converted.graph, *build.samples, reporter));
   }
   return {};
 }

@@ -86,7 +86,7 @@ Status DataSetRunner::run(mlir::func::FuncOp function, std::string_view task,
   const std::vector<data::InputSpec> specs = inputSpecsOf(engine->graph());
   InputRanges ranges(engine->graph());
   const auto runOne = [&](size_t, const data::Sample& sample) -> Status {
-    QUENCH_TRY(data::requireFinite(sample, specs));
+    QUENCH_TRY(data::checkCalibrationValues(sample, specs));
     ranges.add(sample.inputs);
     Status observed;
     const auto see = [&](ops::ValueId id, const ops::TensorView& tensor) {

@@ -9,7 +9,7 @@ namespace quench::driver {
 namespace {
 
 /// The options that import the model with the artifact's inputs and outputs.
-Result<frontend::ImportOptions> matchPorts(const frontend::OnnxModel& model,
+Result<frontend::ImportOptions> matchPorts(frontend::OnnxModel& model,
                                            const artifact::Program& program,
                                            const CompareRequest& request) {
   const ops::Graph& graph = program.graph;
@@ -30,6 +30,8 @@ Result<frontend::ImportOptions> matchPorts(const frontend::OnnxModel& model,
   for (const ops::Port& output : graph.outputs) {
     options.outputs.push_back(output.name);
   }
+  QUENCH_TRY(model.dropInputsUnusedBy(
+      options.outputs, llvm::to_vector_of<std::string>(llvm::make_first_range(options.shapes))));
   for (const frontend::DeclaredInput& input : model.inputs()) {
     QUENCH_REQUIRE(options.shapes.contains(input.name) || options.constants.contains(input.name),
                    request.artifact.string(), " lacks the input '", input.name, "' of ",
@@ -72,6 +74,7 @@ Result<Comparison> compare(const CompareRequest& request, Reporter& reporter) {
   }
   QUENCH_ASSIGN(const data::DataSet samples,
                 openSamples(request.data, program.graph, program.image, reporter));
+  QUENCH_TRY(warnIfRowsAreSamples(program.graph, samples, reporter));
   ComparisonOptions options{request.engine};
   QUENCH_ASSIGN(options.labels, findLabels(request, program.graph, samples, reporter));
 

@@ -109,7 +109,10 @@ std::optional<int64_t> classCountOf(const ops::Graph& graph) {
   if (graph.outputs.empty()) {
     return std::nullopt;
   }
-  const ops::Shape& shape = graph.typeOf(graph.outputs[0].value).shape;
+  ops::Shape shape = graph.typeOf(graph.outputs[0].value).shape;
+  if (shape.size() > 1 && !shape[0].isConstant()) {
+    shape[0] = 1;
+  }
   const ops::Dim count = ops::elementCount(shape);
   const bool isVector =
       count.isConstant() && count.value() > 1 && std::ranges::count(shape, count) == 1;
@@ -135,6 +138,8 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
   };
   InputRanges ranges(graph);
   std::map<std::string, size_t> resized;
+  const std::optional<int64_t> classes = classCountOf(graph);
+  bool classifies = classes.has_value();
 
   const auto compareOne = [&](size_t index, const data::Sample& sample) -> Status {
     ranges.add(sample.inputs);
@@ -158,7 +163,10 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
       comparison.outputs[output].meter.add(realValues(expected[output]),
                                            realValues(actual[output]));
     }
-    if (classCountOf(graph)) {
+    classifies = classifies && expected[0].size() == classes && actual[0].size() == classes;
+    QUENCH_REQUIRE(classifies || options.labels.empty(), sample.source,
+                   ": holds a batch, but labels need samples with a batch of 1");
+    if (classifies) {
       scoreClasses(comparison, realValues(expected[0]), realValues(actual[0]),
                    options.labels.empty() ? std::nullopt : std::optional(options.labels[index]));
     }
@@ -169,6 +177,9 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
   for (const auto& [name, count] : resized) {
     reporter.warning(text("output '", name, "' has another size than in the model for ", count,
                           " of ", comparison.samples, " samples, which its SQNR leaves out"));
+  }
+  if (!classifies) {
+    comparison.agreements.reset();
   }
   if (options.layers) {
     comparison.layers = layers.take();

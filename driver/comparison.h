@@ -43,7 +43,8 @@ struct ComparisonOptions {
   std::vector<int64_t> labels;
 };
 
-/// The number of classes, if the first output is one vector of scores.
+/// The number of classes, if the first output is one vector of scores, or a batch of them in a
+/// range of sizes.
 std::optional<int64_t> classCountOf(const ops::Graph& graph);
 
 /// The two models have the same ports.

@@ -1,5 +1,6 @@
 #include "driver/input_ranges.h"
 
+#include <cmath>
 #include <limits>
 
 namespace quench::driver {
@@ -27,8 +28,10 @@ void InputRanges::add(std::span<const ops::Tensor> inputs) {
     float low = ranges_[index].low;
     float high = ranges_[index].high;
     for (const float value : inputs[index].as<float>()) {
-      low = std::min(low, value);
-      high = std::max(high, value);
+      if (std::isfinite(value)) {
+        low = std::min(low, value);
+        high = std::max(high, value);
+      }
     }
     // Adding zero turns -0 into 0, so that the order of the samples cannot show.
     ranges_[index].low = low + 0;

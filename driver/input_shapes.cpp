@@ -190,7 +190,8 @@ class Resolver {
         settle(*input, index, shape[index]);
       }
       QUENCH_REQUIRE(axis.size->bounds() == shape[index], "dimension ", index, " of ",
-                     describe(*input), " is fixed, so it cannot be ", describe(shape[index]));
+                     describe(*input), " is fixed by the model or by --dim, so it cannot be ",
+                     describe(shape[index]));
     }
     return {};
   }

@@ -61,7 +61,7 @@ double ErrorMeter::cosine() const {
     return 1;
   }
   const double norms = std::sqrt(signal_) * std::sqrt(candidatePower_);
-  return norms == 0 || std::isinf(noise_) ? 0 : std::clamp(product_ / norms, -1.0, 1.0);
+  return norms == 0 || sawNonFiniteError() ? 0 : std::clamp(product_ / norms, -1.0, 1.0);
 }
 
 size_t rankOf(std::span<const float> scores, size_t label) {

@@ -1,7 +1,7 @@
 // Measures of how far a result is from the float model's, summed over samples.
 #pragma once
 
-#include <optional>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -26,6 +26,8 @@ class ErrorMeter {
   /// Signal power over error power, limited to ±kMaxSqnrDb.
   double sqnrDb() const;
   double cosine() const;
+  /// Whether a result was NaN or infinite where the reference was not, or the reverse.
+  bool sawNonFiniteError() const { return std::isinf(noise_); }
   double maxError() const { return maxError_; }
 
  private:

@@ -1,5 +1,6 @@
 #include "driver/pipeline.h"
 
+#include "llvm/Support/Regex.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
@@ -27,6 +28,17 @@ Status collectErrors(mlir::MLIRContext& context, llvm::function_ref<bool()> work
   });
   QUENCH_REQUIRE(work(), join(lines, "\n"));
   return {};
+}
+
+/// Another compile may have run more passes, and its last files would pass for this one's.
+void removeEarlierDumps(const std::filesystem::path& folder) {
+  const llvm::Regex dumpName("^[0-9]{2}-(import|nn-[a-z-]+)\\.mlir$");
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (dumpName.match(entry.path().filename().string())) {
+      std::filesystem::remove(entry.path(), ignored);
+    }
+  }
 }
 
 }  // namespace
@@ -144,6 +156,9 @@ Status Pipeline::dump(std::string_view stage) {
   module_->print(stream, mlir::OpPrintingFlags().enableDebugInfo());
   QUENCH_TRY(data::createFolder(*dumpFolder_));
   const int number = dumps_++;
+  if (number == 0) {
+    removeEarlierDumps(*dumpFolder_);
+  }
   return data::writeFile(*dumpFolder_ / text(number < 10 ? "0" : "", number, "-", stage, ".mlir"),
                          source);
 }

@@ -61,6 +61,8 @@ class ResultFile {
   std::vector<Column> columns_;
 };
 
+bool isIr(const RunRequest& request) { return request.model.extension() == ".mlir"; }
+
 fs::path resultPathOf(const RunRequest& request, const data::DataSet& samples, size_t index) {
   return samples.isFolder() ? request.result / samples.relativePath(index).replace_extension(".npz")
                             : request.result;
@@ -85,22 +87,14 @@ Status checkResultPaths(const RunRequest& request, const data::DataSet& samples)
   return samples.isFolder() ? Status() : data::checkWritable(request.result);
 }
 
-/// An array that is too long for a range of sizes also reads as a stack of single rows, but that
-/// axis need not be a batch.
-Status checkRowsAreSamples(const ops::Graph& graph, const data::Sample& sample) {
-  for (const ops::Port& input : sample.isRowOfBatch ? graph.inputs : std::span<const ops::Port>()) {
-    const ops::Shape& shape = graph.typeOf(input.value).shape;
-    QUENCH_REQUIRE(shape.empty() || shape[0].isConstant(), "dimension 0 of input '", input.name,
-                   "' must be in ", shape[0].bounds().low, "..", shape[0].bounds().high,
-                   "; to run several samples, stack them on an axis of their own");
-  }
-  return {};
-}
-
 Result<size_t> runSamples(const RunRequest& request, Engine& engine, Reporter& reporter) {
   const ops::Graph& graph = engine.graph();
   QUENCH_ASSIGN(const data::DataSet samples,
                 openSamples(request.data, graph, engine.program().image, reporter));
+  QUENCH_REQUIRE(
+      !samples.holdsImages() || !isIr(request), request.model.string(),
+      ": IR does not say how to preprocess an image; give arrays, such as the input that ",
+      "--dump-dir keeps when the artifact runs");
   QUENCH_TRY(checkResultPaths(request, samples));
   InputRanges ranges(graph);
   ResultFile file;
@@ -132,12 +126,11 @@ Result<size_t> runSamples(const RunRequest& request, Engine& engine, Reporter& r
 }  // namespace
 
 Result<size_t> runToFiles(const RunRequest& request, Reporter& reporter) {
-  const bool isIr = request.model.extension() == ".mlir";
   const EngineKind kind =
-      request.engine.value_or(isIr ? EngineKind::simulator : EngineKind::runtime);
+      request.engine.value_or(isIr(request) ? EngineKind::simulator : EngineKind::runtime);
   std::unique_ptr<Pipeline> pipeline;
   std::shared_ptr<const runtime::Model> model;
-  if (isIr) {
+  if (isIr(request)) {
     QUENCH_ASSIGN(pipeline, Pipeline::fromMlir(request.model));
     QUENCH_ASSIGN(
         const Snapshot snapshot,

@@ -23,6 +23,32 @@ Result<data::DataSet> openSamples(const std::filesystem::path& path, const ops::
   return samples;
 }
 
+Status checkRowsAreSamples(const ops::Graph& graph, const data::Sample& sample) {
+  for (const ops::Port& input : sample.isRowOfBatch ? graph.inputs : std::span<const ops::Port>()) {
+    const ops::Shape& shape = graph.typeOf(input.value).shape;
+    QUENCH_REQUIRE(shape.empty() || shape[0].isConstant(), "dimension 0 of input '", input.name,
+                   "' must be in ", shape[0].bounds().low, "..", shape[0].bounds().high,
+                   "; to run several samples, stack them on an axis of their own");
+  }
+  return {};
+}
+
+Status warnIfRowsAreSamples(const ops::Graph& graph, const data::DataSet& samples,
+                            Reporter& reporter) {
+  for (size_t index = 0; index < samples.size(); ++index) {
+    if (samples.stackIndex(index) != 0) {
+      continue;
+    }
+    QUENCH_ASSIGN(const data::Sample sample, samples.load(index));
+    if (const Status rows = checkRowsAreSamples(graph, sample); !rows.ok()) {
+      reporter.warning(text(samples.relativePath(index).string(),
+                            ": each row is taken as a sample, because ", rows.error().message()));
+      break;
+    }
+  }
+  return {};
+}
+
 Status forEachSample(const data::DataSet& samples, std::string_view task, Reporter& reporter,
                      const std::function<Status(size_t, const data::Sample&)>& visit,
                      size_t limit) {

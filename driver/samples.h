@@ -15,6 +15,14 @@ std::vector<data::InputSpec> inputSpecsOf(const ops::Graph& graph);
 Result<data::DataSet> openSamples(const std::filesystem::path& path, const ops::Graph& graph,
                                   const ops::ImageOptions& image, Reporter& reporter);
 
+/// An array that is too long for a range of sizes also reads as a stack of single rows, but that
+/// axis need not be a batch.
+Status checkRowsAreSamples(const ops::Graph& graph, const data::Sample& sample);
+
+/// Calibration and comparison do take such rows as samples, since a data set is often one array.
+Status warnIfRowsAreSamples(const ops::Graph& graph, const data::DataSet& samples,
+                            Reporter& reporter);
+
 /// Visits at most `limit` samples in order, spread evenly over the set, as `visit(index, sample)`.
 Status forEachSample(const data::DataSet& samples, std::string_view task, Reporter& reporter,
                      const std::function<Status(size_t, const data::Sample&)>& visit,

@@ -1,5 +1,7 @@
 #include "frontend/onnx_model.h"
 
+#include <set>
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/SHA256.h"
@@ -7,6 +9,7 @@
 
 #include "data/files.h"
 #include "data/onnx_tensor.h"
+#include "frontend/schedule.h"
 #include "ops/shape.h"
 
 namespace quench::frontend {
@@ -81,6 +84,23 @@ Status OnnxModel::parse(const std::string& bytes) {
   QUENCH_ASSIGN(inputs_, declaredInputs(proto_->graph()));
   sha256_ = llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(bytes)), /*LowerCase=*/true);
   fileBytes_ = std::ssize(bytes);
+  return {};
+}
+
+Status OnnxModel::dropInputsUnusedBy(std::span<const std::string> outputs,
+                                     std::span<const std::string> kept) {
+  std::set<std::string> used(outputs.begin(), outputs.end());
+  used.insert(kept.begin(), kept.end());
+  const NodeList& nodes = proto_->graph().node();
+  try {
+    for (const int index : schedule(nodes, outputs)) {
+      const std::vector<std::string> names = namesReadBy(nodes[index]);
+      used.insert(names.begin(), names.end());
+    }
+  } catch (const std::exception& error) {
+    return fail(path_.string(), ": ", error.what());
+  }
+  std::erase_if(inputs_, [&](const DeclaredInput& input) { return !used.contains(input.name); });
   return {};
 }
 

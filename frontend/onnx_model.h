@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,9 @@ class OnnxModel {
   /// Leaves out inputs that have initializers, and those of types that Quench lacks. Import refuses
   /// the nodes that read the latter.
   const std::vector<DeclaredInput>& inputs() const { return inputs_; }
+  /// Forgets the inputs that these tensors do not depend on, except those in `kept`.
+  Status dropInputsUnusedBy(std::span<const std::string> outputs,
+                            std::span<const std::string> kept = {});
   /// Of the file, in hexadecimal.
   const std::string& sha256() const { return sha256_; }
   int64_t fileBytes() const { return fileBytes_; }

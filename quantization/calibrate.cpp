@@ -53,7 +53,8 @@ struct Statistics {
     if (found == histograms.end() || onlyPadsIntegerMaxPools(value, plan)) {
       return {};
     }
-    QUENCH_REQUIRE(found->second.add(tensor.as<float>()), "node '", nn::nodeNameOf(value.getLoc()),
+    QUENCH_REQUIRE(found->second.add(tensor.as<float>()),
+                   value.getDefiningOp() ? "node '" : "input '", nn::nodeNameOf(value.getLoc()),
                    "' gives NaN or infinity, so its result cannot be quantized");
     for (mlir::OpOperand& use : value.getUses()) {
       if (auto* user = moments.find(use.getOwner());

@@ -37,6 +37,45 @@ IntegerForm possibleForm(nn::CoreOp op) {
   return ofOneTensor ? IntegerForm::table : form;
 }
 
+/// Whether an error near zero in this operand can make the op's result NaN or infinite.
+bool isSingularAtZero(mlir::OpOperand& use) {
+  if (auto unary = mlir::dyn_cast<nn::UnaryOp>(use.getOwner())) {
+    using enum ops::UnaryKind;
+    return llvm::is_contained({log, sqrt, reciprocal}, unary.spec().kind);
+  }
+  auto binary = mlir::dyn_cast<nn::BinaryOp>(use.getOwner());
+  return binary && binary.spec().kind ==
+                       (use.getOperandNumber() == 0 ? ops::BinaryKind::pow : ops::BinaryKind::div);
+}
+
+/// Whether the op only moves, limits, sums or scales its operand, and so passes such an error on.
+bool passesErrorOn(nn::CoreOp op) {
+  if (auto unary = mlir::dyn_cast<nn::UnaryOp>(*op)) {
+    return unary.spec().kind == ops::UnaryKind::clamp;
+  }
+  if (mlir::isa<nn::BinaryOp>(*op)) {
+    return llvm::any_of(op->getOperands(), nn::constantOf);
+  }
+  return mlir::isa<nn::Quantizable>(*op) && !mlir::isa<nn::MatMulOp>(*op) &&
+         !ops::hasWeights(nn::specOf(op));
+}
+
+/// The ops whose results reach a logarithm, a root or a divisor, as a mel filter bank's do. In 8
+/// bits a small positive result could come out as zero, or below it.
+llvm::DenseSet<mlir::Operation*> findSingularSources(llvm::ArrayRef<nn::CoreOp> ops) {
+  llvm::DenseSet<mlir::Operation*> sources;
+  const auto matters = [&](mlir::OpOperand& use) {
+    return isSingularAtZero(use) || (sources.contains(use.getOwner()) &&
+                                     passesErrorOn(mlir::cast<nn::CoreOp>(use.getOwner())));
+  };
+  for (const nn::CoreOp op : llvm::reverse(ops)) {
+    if (llvm::any_of(op->getUses(), matters)) {
+      sources.insert(op);
+    }
+  }
+  return sources;
+}
+
 bool accumulates(IntegerForm form) {
   return form == IntegerForm::weighted || form == IntegerForm::rescaled;
 }
@@ -54,9 +93,11 @@ IntegerPlan::IntegerPlan(mlir::func::FuncOp function) {
 }
 
 void IntegerPlan::chooseIntegerOps(llvm::ArrayRef<nn::CoreOp> ops) {
+  const llvm::DenseSet<mlir::Operation*> singular = findSingularSources(ops);
   llvm::DenseSet<mlir::Operation*> anchors;
   for (const nn::CoreOp op : ops) {
-    const IntegerForm form = forms_[op] = possibleForm(op);
+    const IntegerForm form = forms_[op] =
+        singular.contains(op) ? IntegerForm::none : possibleForm(op);
     if (form == IntegerForm::weighted ||
         (form != IntegerForm::none && mlir::isa<nn::MatMulOp>(op))) {
       anchors.insert(op);

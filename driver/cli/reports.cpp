@@ -44,7 +44,7 @@ std::string percent(double part, double whole) {
 }
 
 std::string decibels(const driver::ErrorMeter& meter) {
-  return meter.sqnrDb() == driver::kMaxSqnrDb ? "identical" : fixed(meter.sqnrDb(), 1) + " dB";
+  return meter.maxError() == 0 ? "identical" : fixed(meter.sqnrDb(), 1) + " dB";
 }
 
 /// Such as `3 sigmoid, 1 softmax`.

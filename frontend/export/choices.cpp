@@ -10,6 +10,10 @@ bool alwaysWorks(const ops::Graph& graph, const ops::Node& node) {
   const auto isStatic = [&](ops::ValueId value) {
     return ops::isStatic(graph.typeOf(value).shape);
   };
+  // With one operand there are no sizes that could disagree.
+  if (ops::isOneOf<ops::Unary, ops::Cast, ops::Transpose>(node.op)) {
+    return true;
+  }
   const bool indexes = ops::isOneOf<ops::Gather, ops::Scatter>(node.op);
   const auto* binary = std::get_if<ops::Binary>(&node.op);
   using enum ops::BinaryKind;
@@ -28,7 +32,7 @@ void checkBranches(const ops::Graph& graph) {
                             branches.isNeeded(index, [](uint32_t) { return false; });
     require(alwaysRuns || alwaysWorks(graph, node), "node '", node.name,
             "' cannot be exported: it could fail in a run that does not take its branch or pass; "
-            "fix the condition with --const");
+            "fix the condition with --const, or give each dimension one size");
   }
 }
 

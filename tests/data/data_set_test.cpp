@@ -131,13 +131,16 @@ TEST_F(DataSets, AFileThatOnlyLooksLikeDataIsAnError) {
   EXPECT_THAT(openFor(folder / "gone", {1}), FailsWith("gone: no such file"));
 }
 
-TEST(Samples, NanAndInfinityAreNamed) {
+TEST(Samples, NanAndInfinityAreNamedButAMaskPasses) {
   Sample sample{"a.npz[3]", {ramp({1, 2}), ramp<int64_t>({})}};
-  EXPECT_THAT(requireFinite(sample, twoInputs), Succeeds());
+  EXPECT_THAT(checkCalibrationValues(sample, twoInputs), Succeeds());
   sample.inputs[0].as<float>()[1] = std::numeric_limits<float>::quiet_NaN();
-  EXPECT_THAT(requireFinite(sample, twoInputs), FailsWith("a.npz[3]: input 'a' holds NaN"));
+  EXPECT_THAT(checkCalibrationValues(sample, twoInputs),
+              FailsWith("a.npz[3]: input 'a' holds NaN"));
+  sample.inputs[0] = Tensor::of({1}, std::vector{ops::Half(1e9)});
+  EXPECT_THAT(checkCalibrationValues(sample, twoInputs), FailsWith("holds infinity"));
   sample.inputs[0] = Tensor::of({1}, std::vector{ops::Half(-1e9)});
-  EXPECT_THAT(requireFinite(sample, twoInputs), FailsWith("holds infinity"));
+  EXPECT_THAT(checkCalibrationValues(sample, twoInputs), Succeeds());
 }
 
 }  // namespace

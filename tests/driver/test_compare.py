@@ -1,5 +1,6 @@
 """`quench compare`: its figures, its labels and its warnings."""
 
+import json
 import re
 
 import numpy as np
@@ -107,3 +108,15 @@ def test_another_model_gets_a_warning_or_is_refused(quench, classifier):
     other.output(other.op("Neg", other.input([1], "z")))
     onnx.save(other.model, quench.folder / "model.onnx")
     assert "is not compiled from" in quench.refusal(*COMPARE, "calibration.npz")
+
+
+def test_a_classifier_with_a_range_of_batches_takes_labels_and_says_how_it_read_the_rows(quench):
+    graph = Graph()
+    graph.output(graph.op("Relu", graph.input(["batch", 3])))
+    quench.compile(graph, None, "--dim", "batch=1..4")
+    np.save(quench.folder / "rows.npy", np.tile(np.eye(3, dtype=np.float32), (2, 1)))
+    np.save(quench.folder / "labels.npy", [0, 1, 2, 0, 0, 0])
+    flags = ("--data", "rows.npy", "--labels", "labels.npy", "--json")
+    done = quench("compare", "model.onnx", "model.qm", *flags)
+    assert json.loads(done.stdout)["top1"]["artifact"] == pytest.approx(4 / 6)
+    assert "rows.npy: each row is taken as a sample" in done.stderr

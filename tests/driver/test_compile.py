@@ -210,3 +210,32 @@ def test_the_artifact_may_not_overwrite_a_constants_file(quench):
     message = quench.refusal("compile", "model.onnx", "--const", "b=b.npy", "-o", "b.npy")
     assert "b.npy: the artifact would overwrite this input" in message
     assert np.load(quench.folder / "b.npy").tolist() == [1, 1]
+
+
+def test_cutting_the_graph_drops_the_inputs_that_it_no_longer_needs(quench):
+    graph = Graph()
+    y = graph.conv(graph.input([1, 4, 8, 8]), 4)
+    samples = graph.samples(4)
+    graph.output(y, graph.op("Neg", graph.input([1, "length"], name="other")))
+    summary = quench.compile(graph, samples, "--outputs", y)
+    assert [port["name"] for port in summary["inputs"]] == ["x"]
+    report = quench.json("compare", "model.onnx", "model.qm", "--data", "calibration.npz")
+    assert report["outputs"][0]["sqnr_db"] > 30
+
+
+def test_dumps_replace_those_of_an_earlier_compile_and_nothing_else(quench, classifier):
+    quench.compile(classifier, classifier.samples(4), "--dump-dir", "stages")
+    (quench.folder / "stages" / "20-mine.mlir").touch()
+    quench.compile(classifier, None, "--dump-dir", "stages")
+    stages = sorted(path.name[3:] for path in (quench.folder / "stages").iterdir())
+    assert "nn-calibrate.mlir" not in stages
+    assert (stages.count("nn-fuse.mlir"), stages.count("mine.mlir")) == (1, 1)
+
+
+def test_ir_refuses_a_photo_since_it_holds_no_image_options(quench):
+    graph = Graph()
+    graph.output(graph.op("Relu", graph.input([1, 3, 4, 4])))
+    quench.compile(graph, None, "--mean", "127", "--dump-dir", "stages")
+    Image.new("RGB", (4, 4)).save(quench.folder / "photo.png")
+    message = quench.refusal("run", "stages/00-import.mlir", "photo.png", "-o", "result.npz")
+    assert "IR does not say how to preprocess an image" in message

@@ -9,11 +9,11 @@ from tests.support.onnx_graph import Graph
 
 
 def in_int8(quench, graph, y, samples=None):
-    """What ONNX Runtime and the artifact give for `y`, once every convolution is in int8."""
+    """What ONNX Runtime and the artifact give for `y`, once every op with weights is in int8."""
     graph.output(y)
     samples = samples or graph.samples(8)
     ops = quench.compile(graph, samples)["ops"]
-    assert {op["precision"] for op in ops if op["kind"] == "conv"} == {"int8"}
+    assert {op["precision"] for op in ops if op["kind"] in ("conv", "linear")} == {"int8"}
     return graph.expected(samples)[y], quench.run(samples)[y]
 
 
@@ -110,3 +110,30 @@ def test_accuracy_does_not_depend_on_the_unit(quench, magnitude):
     y = graph.op("Conv", graph.op("Relu", x), graph.weights(4, 8, 1, 1))
     samples = {"x": graph.samples(8)["x"] * np.float32(magnitude)}
     assert sqnr_db(*in_int8(quench, graph, y, samples)) > 30
+
+
+@pytest.mark.parametrize("function", ["Sqrt", "Log", "Reciprocal"])
+def test_a_product_before_a_pole_stays_finite(quench, function):
+    graph = Graph()
+    x = graph.input([1, 16, 8])
+    power = graph.op("Pow", graph.op("MatMul", x, graph.weights(8, 8)), 2.0)
+    bands = graph.op("Add", graph.op("MatMul", power, np.eye(8) + 1e-3), 1e-6)
+    y = graph.op(function, graph.op("Transpose", bands, perm=[0, 2, 1]))
+    samples = graph.output(y).samples(8)
+    ops = quench.compile(graph, samples)["ops"]
+    assert [op["precision"] for op in ops if op["kind"] == "linear"] == ["int8", "f32"]
+    samples["x"][0] = 0
+    assert np.isfinite(quench.run(samples)[y]).all()
+
+
+@pytest.mark.parametrize("sentinel", [-np.inf, -3.4e38, -1e4])
+def test_a_masks_sentinel_does_not_set_a_range(quench, sentinel):
+    graph = Graph()
+    scores = graph.op("MatMul", graph.input([1, 8, 8]), graph.weights(8, 8))
+    weights = graph.op("Softmax", graph.op("Add", scores, graph.input([1, 1, 8], name="mask")))
+    y = graph.op("MatMul", weights, graph.weights(8, 8))
+    samples = graph.samples(16)
+    samples["mask"][...] = 0
+    samples["mask"][..., 5:] = sentinel
+    expected, actual = in_int8(quench, graph, y, samples)
+    assert sqnr_db(expected, actual) > 33

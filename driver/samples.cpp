@@ -4,6 +4,7 @@ namespace quench::driver {
 
 std::vector<data::InputSpec> inputSpecsOf(const ops::Graph& graph) {
   std::vector<data::InputSpec> specs;
+  specs.reserve(graph.inputs.size());
   for (const ops::Port& input : graph.inputs) {
     specs.push_back(data::specOf(input.name, graph.typeOf(input.value)));
   }

@@ -93,7 +93,7 @@ void ChannelClasses::pin(mlir::Value value) {
 }
 
 std::optional<std::vector<unsigned>> ChannelClasses::merge(mlir::ValueRange operands) {
-  const std::vector<unsigned> first = classesOf(operands.front());
+  std::vector<unsigned> first = classesOf(operands.front());
   if (!llvm::all_of(operands,
                     [&](mlir::Value other) { return channelCount(other) == std::ssize(first); })) {
     return std::nullopt;

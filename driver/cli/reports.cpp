@@ -31,7 +31,8 @@ std::string significant(double value) {
 std::string scaled(int64_t count, std::string_view unit) {
   auto value = static_cast<double>(count);
   std::string_view prefixes = " kMGT";
-  for (; value >= 1000 && prefixes.size() > 1; value /= 1000) {
+  while (value >= 1000 && prefixes.size() > 1) {
+    value /= 1000;
     prefixes.remove_prefix(1);
   }
   return count < 1000 ? text(count, " ", unit) : text(fixed(value, 1), " ", prefixes[0], unit);

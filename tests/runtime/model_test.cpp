@@ -47,9 +47,9 @@ TEST_F(Files, ErrorsNameTheFileAndTheCause) {
 
 TEST_F(Files, TheCApiWorksFromC) {
   testing::PlannedGraph planned;
-  planned.output(planned.apply(ops::Unary{ops::UnaryKind::neg},
-                               {planned.apply(ops::Transpose{{1, 0}},
-                                              {planned.input(ops::ElementType::f32, {2, 3})})}));
+  planned.output(planned.apply(
+      ops::Unary{ops::UnaryKind::neg},
+      {planned.apply(ops::Transpose{{1, 0}}, {planned.input(ops::ElementType::f32, {2, 3})})}));
   const std::string bytes = artifact::write(planned.program());
   EXPECT_STREQ(quench_test_c_client(write("negate.qm", bytes).c_str(), bytes.data(), bytes.size()),
                nullptr);

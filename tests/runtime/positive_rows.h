@@ -12,7 +12,9 @@ class PositiveRows {
  public:
   static constexpr int64_t kMostRows = 6;
   /// The indices of some ops.
-  enum : uint8_t { kMeasure = 2, kSlice = 3, kNegate = 5 };
+  static constexpr uint8_t kMeasure = 2;
+  static constexpr uint8_t kSlice = 3;
+  static constexpr uint8_t kNegate = 5;
 
   artifact::Program program;
 

@@ -46,7 +46,8 @@ artifact::Program PlannedGraph::program() const {
         buffer = {home, port - ports.begin(), buffer.size};
       }
     }
-    memory.arenaBytes += buffer.home == Home::arena ? roundUp(buffer.size, artifact::kAlignment) : 0;
+    memory.arenaBytes +=
+        buffer.home == Home::arena ? roundUp(buffer.size, artifact::kAlignment) : 0;
     buffers[id] = memory.buffers.size();
     memory.buffers.push_back(buffer);
   }

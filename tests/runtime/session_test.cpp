@@ -23,7 +23,8 @@ class Checker final : public Observer {
 
   void stepDone(const Step& step) override {
     const ops::Node& last = planned_.graph.nodes[step.firstNode + step.nodeCount - 1];
-    EXPECT_TRUE(testing::sameValues(step.result(0), planned_.tensors[last.outputs[0]])) << last.name;
+    EXPECT_TRUE(testing::sameValues(step.result(0), planned_.tensors[last.outputs[0]]))
+        << last.name;
     steps.push_back(text(step.kernel.substr(step.kernel.find(' ') + 1), ' ', step.nodeCount));
   }
 
@@ -120,8 +121,9 @@ TEST(Session, RefusesTensorsThatDoNotFit) {
 
 TEST(Session, NamesTheOpThatFailsAndStaysUsable) {
   PlannedGraph planned;
-  planned.output(planned.apply(ops::Gather{0}, {planned.constant(planned.noise(f32, {3})),
-                                                planned.input(ops::Tensor::of<int64_t>({1}, {2}))}));
+  planned.output(
+      planned.apply(ops::Gather{0}, {planned.constant(planned.noise(f32, {3})),
+                                     planned.input(ops::Tensor::of<int64_t>({1}, {2}))}));
   const auto session = Session::create(planned.model(), {});
   const auto index = ops::Tensor::of<int64_t>({1}, {3});
   ops::Tensor result(f32, {1});

@@ -48,3 +48,7 @@ target_link_libraries(quench_onnx PUBLIC quench_onnx_proto)
 # Almost all of it is schema registration, which runs once and is slow to optimize.
 target_compile_options(quench_onnx PRIVATE -O1 -w)
 target_compile_definitions(quench_onnx PRIVATE __ONNX_NO_DOC_STRINGS)
+# Instrumenting it would take longer than all of Quench.
+if(QUENCH_SANITIZERS)
+  target_compile_options(quench_onnx PRIVATE -fno-sanitize=all -O0)
+endif()

@@ -138,6 +138,10 @@ class MovementTask final : public Task {
   void listBoxes(const ops::Broadcast&) { addWhole(0, operands_[0].steps()); }
 
   void listBoxes(const ops::Slice& op) {
+    // An empty slice may start anywhere.
+    if (result().size() == 0) {
+      return;
+    }
     ops::Ints steps = operands_[0].steps();
     int64_t offset = 0;
     for (size_t axis = 0; axis < steps.size(); ++axis) {

@@ -15,10 +15,11 @@ int main(int argc, char** argv) {
   quench::quantization::registerQuantizationPasses();
   quench::driver::registerCalibrationPasses();
 
-  // The passes keep per-context state without locks, so MLIR's threads must be off.
-  registry.addExtension(+[](mlir::MLIRContext* context, quench::nn::NNDialect*) {
-    context->disableMultithreading();
-  });
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "Runs Quench's passes on MLIR\n", registry));
+  // The passes share the dialect's constants without locks, so MLIR's threads must be off.
+  std::string singleThreaded = "--mlir-disable-threading";
+  std::vector<char*> arguments{argv[0], singleThreaded.data()};
+  arguments.insert(arguments.end(), argv + 1, argv + argc);
+  return mlir::asMainReturnCode(mlir::MlirOptMain(static_cast<int>(arguments.size()),
+                                                  arguments.data(),
+                                                  "Runs Quench's passes on MLIR\n", registry));
 }

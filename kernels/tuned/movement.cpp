@@ -138,14 +138,12 @@ class MovementTask final : public Task {
   void listBoxes(const ops::Broadcast&) { addWhole(0, operands_[0].steps()); }
 
   void listBoxes(const ops::Slice& op) {
-    // An empty slice may start anywhere.
-    if (result().size() == 0) {
-      return;
-    }
     ops::Ints steps = operands_[0].steps();
     int64_t offset = 0;
     for (size_t axis = 0; axis < steps.size(); ++axis) {
-      offset += op.starts[axis].value() * steps[axis];
+      // A slice that may be empty can start anywhere. Its rule stops it before such a box is
+      // copied.
+      offset = saturatingAdd(offset, saturatingMultiply(op.starts[axis].value(), steps[axis]));
       steps[axis] *= op.steps[axis];
     }
     addWhole(offset, steps);

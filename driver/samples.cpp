@@ -36,6 +36,12 @@ Status checkRowsAreSamples(const ops::Graph& graph, const data::Sample& sample) 
 
 Status warnIfRowsAreSamples(const ops::Graph& graph, const data::DataSet& samples,
                             Reporter& reporter) {
+  const auto isStatic = [&](const ops::Port& input) {
+    return ops::isStatic(graph.typeOf(input.value).shape);
+  };
+  if (std::ranges::all_of(graph.inputs, isStatic)) {
+    return {};
+  }
   for (size_t index = 0; index < samples.size(); ++index) {
     if (samples.stackIndex(index) != 0) {
       continue;

@@ -10,11 +10,13 @@
 
 #include "ops/image_options.h"
 #include "ops/tensor.h"
+#include "quantization/precision.h"
 #include "quantization/range.h"
 
 namespace quench::driver {
 
-QUENCH_NAMED_ENUM(Precision, f32, int8);
+using quantization::Precision;
+
 /// `full` adds equalization, error-compensated weight rounding and bias correction.
 QUENCH_NAMED_ENUM(Effort, plain, full);
 

@@ -62,8 +62,8 @@ Builder::Builder(mlir::MLIRContext& context)
   builder_.setInsertionPointToEnd(function_.addEntryBlock());
 }
 
-void Builder::setNode(std::string_view name) {
-  location_ = nn::nodeLocation(builder_.getContext(), name);
+void Builder::setNode(std::string_view name, std::string_view opType) {
+  location_ = nn::nodeLocation(builder_.getContext(), name, opType);
 }
 
 void Builder::nameTensor(Value value, std::string_view name, size_t since) {

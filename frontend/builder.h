@@ -27,7 +27,7 @@ class Builder {
   explicit Builder(mlir::MLIRContext& context);
 
   /// The node that the ops from here on come from.
-  void setNode(std::string_view name);
+  void setNode(std::string_view name, std::string_view opType = {});
   /// Marks the op that yields an ONNX tensor, unless it is older than `since`, an earlier `mark()`.
   void nameTensor(Value value, std::string_view name, size_t since);
   size_t mark() const { return records_.size(); }

@@ -87,7 +87,8 @@ Scope::Scope(Scope& caller, const NodeList& nodes, Author author)
       opsets_(caller.opsets_),
       author_(author),
       depth_(caller.depth_ + 1),
-      owner_(caller.current_) {
+      owner_(caller.current_),
+      currentType_(caller.currentType_) {
   require(depth_ <= kMaxDepth, "functions and subgraphs nest more than ", kMaxDepth, " deep");
   context_.nodesInlined += nodes.size() + 1;
   require(!context_.isOverBudget(), "functions and loops expand to more than ", kMaxInlinedNodes,
@@ -168,7 +169,7 @@ Values Scope::compute(std::span<const std::string> outputs) {
 
 Values Scope::computeNested(Scope& inner, std::span<const std::string> outputs) {
   Values results = inner.compute(outputs);
-  context_.builder.setNode(current_);
+  context_.builder.setNode(current_, currentType_);
   return results;
 }
 
@@ -238,6 +239,7 @@ void Scope::importOrReport(const onnx::NodeProto& node, const std::string& name)
     return;
   }
   current_ = owner_.empty() ? name : text(owner_, '/', name);
+  currentType_ = node.op_type();
   try {
     checkSupport(node);
     if (!readsFailure(node)) {
@@ -313,7 +315,7 @@ void Scope::importNode(const onnx::NodeProto& node) {
     inputs.push_back(lookUp(name));
   }
   Builder& builder = context_.builder;
-  builder.setNode(current_);
+  builder.setNode(current_, currentType_);
   const size_t start = builder.mark();
   const onnx::FunctionProto* function = functionFor(node);
   const Values outputs =

@@ -87,6 +87,8 @@ class Scope {
   /// The full names of the node that this scope is part of, and of the one that is being imported.
   std::string owner_;
   std::string current_;
+  /// The op type of the node that `current_` names.
+  std::string currentType_;
 
   llvm::StringMap<Value> values_;
   llvm::StringMap<const onnx::TensorProto*> dense_;

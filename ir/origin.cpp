@@ -29,8 +29,11 @@ mlir::Location combine(llvm::ArrayRef<mlir::Location> nodes, mlir::Attribute ten
 
 }  // namespace
 
-mlir::Location nodeLocation(mlir::MLIRContext* context, std::string_view node) {
-  return mlir::NameLoc::get(mlir::StringAttr::get(context, node));
+mlir::Location nodeLocation(mlir::MLIRContext* context, std::string_view node,
+                            std::string_view opType) {
+  const auto name = mlir::StringAttr::get(context, node);
+  return opType.empty() ? mlir::NameLoc::get(name)
+                        : mlir::NameLoc::get(name, nodeLocation(context, opType));
 }
 
 mlir::Location withTensorName(mlir::Location location, std::string_view tensor) {
@@ -52,6 +55,19 @@ mlir::Location mergeLocations(llvm::ArrayRef<mlir::Location> chain) {
     nodes.append(nodesOf(location));
   }
   return combine(nodes, tensorOf(chain.back()));
+}
+
+std::vector<SourceNode> sourceNodesOf(mlir::Location location) {
+  std::vector<SourceNode> nodes;
+  location->walk([&](mlir::Location part) {
+    const auto named = mlir::dyn_cast<mlir::NameLoc>(part);
+    if (!named) {
+      return mlir::WalkResult::advance();
+    }
+    nodes.push_back({named.getName().str(), nodeNameOf(named.getChildLoc())});
+    return mlir::WalkResult::skip();
+  });
+  return nodes;
 }
 
 std::string nodeNameOf(mlir::Location location) {

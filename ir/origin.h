@@ -13,7 +13,9 @@
 
 namespace quench::nn {
 
-mlir::Location nodeLocation(mlir::MLIRContext* context, std::string_view node);
+/// The node's op type may go with it, as in `loc("conv1"("Conv"))`.
+mlir::Location nodeLocation(mlir::MLIRContext* context, std::string_view node,
+                            std::string_view opType = {});
 
 /// The same nodes, with another tensor name or, if that is empty, with none.
 mlir::Location withTensorName(mlir::Location location, std::string_view tensor);
@@ -28,6 +30,13 @@ mlir::Location withChannelFactors(mlir::Location location, llvm::ArrayRef<float>
 /// For an op that replaces a chain of ops: the nodes of them all, and the last one's tensor.
 mlir::Location mergeLocations(llvm::ArrayRef<mlir::Location> chain);
 
+struct SourceNode {
+  std::string name;
+  std::string opType;
+};
+
+/// Every node whose work the op does.
+std::vector<SourceNode> sourceNodesOf(mlir::Location location);
 /// The first node, or nothing if the location names none.
 std::string nodeNameOf(mlir::Location location);
 std::string tensorNameOf(mlir::Location location);

@@ -4,9 +4,13 @@
 #include <cstddef>
 #include <span>
 
+#include "base/named_enum.h"
 #include "ops/shape.h"
 
 namespace quench::ops {
+
+/// A smaller form that holds the weights exactly. ops/weight_encoding.h defines the bytes of each.
+QUENCH_NAMED_ENUM(WeightEncoding, plain, f16, i8, i4);
 
 /// The stored order is
 ///
@@ -19,6 +23,9 @@ struct WeightLayout {
   int64_t groups = 1;
   int64_t outputBlock = 1;
   int64_t inputBlock = 1;
+  WeightEncoding encoding = WeightEncoding::plain;
+  /// For `i4`: how many neighbouring input channels share a multiplier.
+  int64_t inputsPerMultiplier = 0;
 
   bool isPlain() const { return *this == WeightLayout{}; }
   bool operator==(const WeightLayout&) const = default;

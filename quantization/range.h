@@ -14,6 +14,14 @@ namespace quench::quantization {
 /// `minmax` covers every value seen. `mse` gives up rare extremes where finer steps gain more.
 QUENCH_NAMED_ENUM(RangeMethod, minmax, mse);
 
+struct RangeChoice {
+  RangeMethod method = RangeMethod::mse;
+  /// For `percentile`: the share of the values that each end of the range covers.
+  double percentile = 99.999;
+
+  bool operator==(const RangeChoice&) const = default;
+};
+
 struct Range {
   float low = 0;
   float high = 0;

@@ -6,21 +6,32 @@ quench_own_target(quench_reference)
 target_link_libraries(quench_reference PUBLIC quench_ops)
 target_compile_options(quench_reference PRIVATE -O2 -fno-exceptions -fno-rtti)
 
-# One object for each instruction set. Only these are compiled with its flags.
-add_library(quench_microkernels OBJECT portable/microkernels.cpp)
+# quench_microkernels(SET SOURCES sources... FLAGS flags...) compiles families of microkernels for
+# one instruction set. Only these objects get its flags.
+add_library(quench_microkernels INTERFACE)
+function(quench_microkernels set)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
+  set(target quench_${set})
+  add_library(${target} OBJECT ${arg_SOURCES})
+  quench_own_target(${target})
+  target_compile_definitions(${target} PRIVATE QUENCH_TARGET=${set})
+  # The loops that should be unrolled say so.
+  target_compile_options(${target} PRIVATE
+    ${arg_FLAGS} -O2 -fno-unroll-loops -fno-exceptions -fno-rtti)
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND NOT QUENCH_SANITIZERS)
+    # A tile stays in registers only if all that touches it is inlined. GCC's `flatten` does that,
+    # but Clang's goes just one call deep. With a sanitizer's checks it would take minutes.
+    target_compile_options(${target} PRIVATE "SHELL:-mllvm -inline-threshold=100000")
+  endif()
+  target_sources(quench_microkernels INTERFACE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+file(GLOB families CONFIGURE_DEPENDS vector/*.cpp)
+quench_microkernels(portable SOURCES ${families})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(quench_microkernels PRIVATE avx2/microkernels.cpp avx512/microkernels.cpp)
-  set_source_files_properties(avx2/microkernels.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
-  set_source_files_properties(avx512/microkernels.cpp PROPERTIES COMPILE_OPTIONS
-    "-mfma;-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni;-mprefer-vector-width=512")
-endif()
-quench_own_target(quench_microkernels)
-# The loops that should be unrolled say so.
-target_compile_options(quench_microkernels PRIVATE -O2 -fno-unroll-loops -fno-exceptions -fno-rtti)
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND NOT QUENCH_SANITIZERS)
-  # A tile stays in registers only if all that touches it is inlined. GCC's `flatten` does that, but
-  # Clang's goes just one call deep. With a sanitizer's checks it would take minutes to compile.
-  target_compile_options(quench_microkernels PRIVATE "SHELL:-mllvm -inline-threshold=100000")
+  quench_microkernels(avx2 SOURCES ${families} FLAGS -mavx2 -mfma -mf16c)
+  quench_microkernels(avx512 SOURCES ${families} FLAGS -mfma -mf16c
+    -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mprefer-vector-width=512)
 endif()
 
 # What the runtime adds.

@@ -1,6 +1,6 @@
 #include "kernels/packing.h"
 
-#include "kernels/microkernels.h"
+#include "kernels/microkernels/common.h"
 #include "ops/groups.h"
 
 namespace quench::kernels {

@@ -18,7 +18,8 @@ quench_unit_tests(ops quench_ops)
 
 quench_unit_tests(kernels quench_kernels)
 add_test(NAME kernels.InstructionSetsShareNoCode
-  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:quench_microkernels>"
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
+    "-DOBJECTS=$<TARGET_PROPERTY:quench_microkernels,INTERFACE_SOURCES>"
     -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/check_linkage.cmake)
 
 quench_unit_tests(runtime quench_runtime quench_reference)

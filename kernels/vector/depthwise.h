@@ -6,6 +6,7 @@
 // one dot product does a whole column of a 3x3 window.
 #pragma once
 
+#include "kernels/microkernels/depthwise.h"
 #include "kernels/vector/sums.h"
 
 namespace quench::kernels {

@@ -1,6 +1,7 @@
 // Elementwise ops on matrices. Standalone ops and the stages of fused groups both run on these.
 #pragma once
 
+#include "kernels/microkernels/elementwise.h"
 #include "kernels/vector/abreast.h"
 #include "kernels/vector/finish.h"
 

@@ -1,6 +1,6 @@
 // The loops and memory accesses that microkernels are made of.
 //
-// The headers of this folder are compiled once for each instruction set, with its flags. So that
+// The sources of this folder are compiled once for each instruction set, with its flags. So that
 // the linker can never pick an AVX-512 copy of a function for a caller on an older CPU, all that
 // they define has internal linkage, and they call no function of the standard library.
 //
@@ -11,7 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/microkernels.h"
+#include "kernels/microkernels/common.h"
 
 /// Goes before a loop with a constant count whose array subscripts must become registers.
 #define QUENCH_UNROLL _Pragma("GCC unroll 32")

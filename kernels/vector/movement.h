@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "kernels/microkernels/movement.h"
 #include "kernels/vector/loops.h"
 
 namespace quench::kernels {

@@ -6,6 +6,7 @@
 // fixed order of docs/arithmetic.md.
 #pragma once
 
+#include "kernels/microkernels/products.h"
 #include "kernels/vector/sums.h"
 
 namespace quench::kernels {

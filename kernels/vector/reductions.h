@@ -2,6 +2,7 @@
 // the fixed order of docs/arithmetic.md. All are built around loads.
 #pragma once
 
+#include "kernels/microkernels/reductions.h"
 #include "kernels/vector/elementwise.h"
 
 namespace quench::kernels {

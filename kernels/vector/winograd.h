@@ -3,6 +3,7 @@
 // more than two for each pixel.
 #pragma once
 
+#include "kernels/microkernels/winograd.h"
 #include "kernels/vector/finish.h"
 
 namespace quench::kernels {

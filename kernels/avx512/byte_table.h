@@ -1,16 +1,18 @@
-#include "kernels/avx512/vectors.h"
-#include "kernels/vector/table.h"
+// Looks up i8 in a table of 256 bytes.
+#pragma once
 
-namespace quench::kernels {
-namespace avx512 {
+#include "kernels/avx512/vectors.h"
+#include "kernels/vector/elementwise.h"
+
+namespace quench::kernels::avx512 {
 namespace {
 
 /// The whole table fits four registers, and VBMI looks up half of it in one instruction.
 ///
 /// A load waits for an earlier store to any byte of its vector, masked or not. The rows of a view
 /// of some channels can be closer than a vector, so short tails use short vectors.
-[[gnu::target("avx512vbmi")]] void lookUpBytes(const MapCall& __restrict call,
-                                               const MapParameters& parameters) {
+[[gnu::target("avx512vbmi")]] inline void lookUpBytes(const MapCall& __restrict call,
+                                                      const MapParameters& parameters) {
   __m512i table[4];
   __builtin_memcpy(table, parameters.table, sizeof(table));
   const auto find = [&](__m512i x) __attribute__((target("avx512vbmi"))) {
@@ -41,10 +43,4 @@ namespace {
 }
 
 }  // namespace
-}  // namespace avx512
-
-Microkernels avx512Microkernels() {
-  return instantiate<avx512::Vectors>("avx512", avx512::lookUpBytes);
-}
-
-}  // namespace quench::kernels
+}  // namespace quench::kernels::avx512

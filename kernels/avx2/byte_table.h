@@ -1,8 +1,10 @@
-#include "kernels/avx2/vectors.h"
-#include "kernels/vector/table.h"
+// Looks up i8 in a table of 256 bytes.
+#pragma once
 
-namespace quench::kernels {
-namespace avx2 {
+#include "kernels/avx2/vectors.h"
+#include "kernels/vector/elementwise.h"
+
+namespace quench::kernels::avx2 {
 namespace {
 
 /// A table of 256 bytes as 16 shuffles of 16, built around the shuffle pipes.
@@ -38,7 +40,8 @@ class ShuffledTable {
   __m256i rows_[2 * kHalfRows];
 };
 
-[[gnu::flatten]] void lookUpBytes(const MapCall& __restrict call, const MapParameters& parameters) {
+[[gnu::flatten]] inline void lookUpBytes(const MapCall& __restrict call,
+                                         const MapParameters& parameters) {
   const ShuffledTable table(parameters.table);
   forEachRow(call, [&](const std::byte* input, const std::byte*, std::byte* result) {
     forEachStep<Vectors::kBytes>(call.columns, [&](int64_t column, int64_t count) {
@@ -57,8 +60,4 @@ class ShuffledTable {
 }
 
 }  // namespace
-}  // namespace avx2
-
-Microkernels avx2Microkernels() { return instantiate<avx2::Vectors>("avx2", avx2::lookUpBytes); }
-
-}  // namespace quench::kernels
+}  // namespace quench::kernels::avx2

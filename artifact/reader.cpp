@@ -113,8 +113,12 @@ Result<ops::Constant> readConstant(const schema::Constant& stored, ops::ElementT
       stored.offset() <= weights.size() && stored.size() <= weights.size() - stored.offset(),
       "its data lies outside the file");
   QUENCH_REQUIRE(stored.offset() % ops::byteWidth(element) == 0, "its data is not aligned");
-  return ops::Constant{weights.subspan(stored.offset(), stored.size()),
-                       {stored.groups(), stored.output_block(), stored.input_block()}};
+  ops::WeightLayout layout{stored.groups(), stored.output_block(), stored.input_block(),
+                           ops::WeightEncoding::plain, stored.inputs_per_multiplier()};
+  if (stored.encoding()) {
+    QUENCH_TRY(within(readEnum(stored.encoding(), layout.encoding), "its encoding"));
+  }
+  return ops::Constant{weights.subspan(stored.offset(), stored.size()), layout};
 }
 
 Status readTensor(const schema::Tensor& stored, std::span<const std::byte> weights,

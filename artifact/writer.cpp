@@ -120,8 +120,11 @@ class Writer {
       weightBytes_ += roundUp(std::ssize(constant.bytes), kAlignment);
     }
     const ops::WeightLayout& layout = constant.layout;
+    const bool isEncoded = layout.encoding != ops::WeightEncoding::plain;
+    const auto encoding = isEncoded ? string(toString(layout.encoding)) : 0;
     return schema::CreateConstant(builder_, entry->second, constant.bytes.size(), layout.groups,
-                                  layout.outputBlock, layout.inputBlock);
+                                  layout.outputBlock, layout.inputBlock, encoding,
+                                  layout.inputsPerMultiplier);
   }
 
   Offset<schema::Tensor> tensor(const ops::Value& value, const Placement& placement) {

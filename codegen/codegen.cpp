@@ -1,12 +1,11 @@
 #include "codegen/codegen.h"
 
-#include <map>
 #include <set>
 
 #include "codegen/aliasing.h"
 #include "codegen/arena.h"
+#include "codegen/weights.h"
 #include "ir/to_graph.h"
-#include "kernels/packing.h"
 
 namespace quench::codegen {
 namespace {
@@ -44,33 +43,6 @@ void separateOutputs(ops::Graph& graph) {
   }
 }
 
-/// Packs each constant that serves only as weights, and only in one layout.
-void packWeights(ops::Graph& graph, std::vector<ops::Tensor>& storage) {
-  std::map<ops::ValueId, ops::WeightLayout> layouts;
-  for (const ops::Node& node : graph.nodes) {
-    for (size_t index = 0; index < node.inputs.size(); ++index) {
-      const ops::ValueId id = node.inputs[index];
-      const ops::WeightLayout wanted = index == 1 && ops::hasWeights(node.op)
-                                           ? kernels::preferredLayout(node.op, graph.typeOf(id))
-                                           : ops::WeightLayout{};
-      ops::WeightLayout& agreed = layouts.try_emplace(id, wanted).first->second;
-      agreed = agreed == wanted ? wanted : ops::WeightLayout{};
-    }
-  }
-  for (const auto& [id, layout] : layouts) {
-    ops::Value& value = graph.values[id];
-    if (!value.constant || layout.isPlain()) {
-      continue;
-    }
-    const ops::Extents shape = ops::extentsOf(value.type.shape);
-    ops::Tensor& packed = storage.emplace_back(
-        value.type.element, ops::Extents{ops::storedElementCount(layout, shape)});
-    ops::convertLayout(value.type.element, shape, {}, value.constant->bytes, layout,
-                       packed.mutableView().bytes());
-    value.constant = {packed.view().bytes(), layout};
-  }
-}
-
 void planMemory(artifact::Program& program) {
   assignBuffers(program);
   const std::vector<ops::Interval> lifetimes = artifact::bufferLifetimes(program);
@@ -98,7 +70,7 @@ Result<GeneratedProgram> generate(mlir::func::FuncOp function) {
   program.groups = collectGroups(converted.nodes);
   separateOutputs(program.graph);
   generated.values.resize(program.graph.values.size());
-  packWeights(program.graph, generated.packedWeights);
+  packWeights(generated);
   planMemory(program);
   QUENCH_TRY(within(artifact::validate(program), "the compiled program is invalid"));
   return generated;

@@ -26,6 +26,22 @@ ops::ElementType inputElementOf(const ops::Graph& graph, const ops::Node& node) 
   return graph.typeOf(node.inputs.empty() ? node.outputs[0] : node.inputs[0]).element;
 }
 
+/// `i8` and `u8` as users know them: `int8` and `uint8`.
+std::string spellOut(std::string_view type) {
+  const bool isInteger = type[0] == 'i' || type[0] == 'u';
+  return isInteger ? text(type[0] == 'u' ? "uint" : "int", type.substr(1)) : std::string(type);
+}
+
+std::string storageOfWeights(const ops::Graph& graph, const ops::Node& node) {
+  if (!ops::hasWeights(node.op)) {
+    return {};
+  }
+  const ops::Value& weights = graph.values[node.inputs[1]];
+  const ops::WeightEncoding encoding = weights.constant.value_or(ops::Constant{}).layout.encoding;
+  return spellOut(encoding == ops::WeightEncoding::plain ? toString(weights.type.element)
+                                                         : toString(encoding));
+}
+
 int64_t countMultiplyAdds(const ops::Graph& graph, const ops::Node& node) {
   const auto extents = [&](ops::ValueId id) { return ops::extentsOf(graph.typeOf(id).shape); };
   const ops::Extents result = extents(node.outputs[0]);
@@ -86,13 +102,10 @@ std::vector<PortSummary> summarize(const ops::Graph& graph, std::span<const ops:
 
 OpSummary summarize(const ops::Graph& graph, const ops::Node& node) {
   const ops::ElementType input = inputElementOf(graph, node);
-  std::string precision = text(input);
-  if (ops::isInteger(input)) {
-    precision = text(precision[0] == 'u' ? "uint" : "int", precision.substr(1));
-  }
   return {node.name,
           ops::kindOf(node.op),
-          precision,
+          spellOut(toString(input)),
+          storageOfWeights(graph, node),
           "cpu",
           graph.typeOf(node.outputs[0]),
           countMultiplyAdds(graph, node),

@@ -13,8 +13,10 @@ struct PortSummary {
 struct OpSummary {
   std::string name;
   std::string kind;
-  /// Of its input activations: `f32`, `int8`, or the name of another type.
+  /// Of its input activations: `f32`, `f16`, `int16`, `int8`, or the name of another type.
   std::string precision;
+  /// How its weights are stored: `f32`, `f16`, `int8` or `int4`. Empty if it has none.
+  std::string weights;
   std::string target;
   ops::TensorType result;
   int64_t multiplyAdds = 0;

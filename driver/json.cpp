@@ -38,6 +38,7 @@ Json describeOp(const OpSummary& op) {
   return {{"name", op.name},
           {"kind", op.kind},
           {"precision", op.precision},
+          {"weights", op.weights.empty() ? Json() : Json(op.weights)},
           {"target", op.target},
           {"type", toString(op.result.element)},
           {"shape", describeShape(op.result.shape)},

@@ -123,9 +123,7 @@ Status Pipeline::quantize(quantization::SampleRunner& runner, const CompileOptio
   return run(quantization::createInsertQuantization());
 }
 
-Status Pipeline::dequantizeWeights() {
-  return run(transforms::createSimplify({.foldDequantize = true}));
-}
+Status Pipeline::dequantizeWeights() { return run(quantization::createExpandWeights()); }
 
 Status Pipeline::roundBiases() { return run(quantization::createRoundBiases()); }
 

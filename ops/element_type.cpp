@@ -1,6 +1,7 @@
 #include "ops/element_type.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -15,6 +16,14 @@ constexpr uint16_t kQuietNan = 0x7e00;
 // Halfway between the largest finite value, 65504, and the next power of two.
 constexpr double kOverflowThreshold = 65520;
 
+constexpr int kDoubleFractionBits = std::numeric_limits<double>::digits - 1;
+constexpr int kDoubleBias = std::numeric_limits<double>::max_exponent - 1;
+
+double powerOfTwo(int exponent) {
+  return std::bit_cast<double>(static_cast<uint64_t>(exponent + kDoubleBias)
+                               << kDoubleFractionBits);
+}
+
 }  // namespace
 
 Half::Half(double value) : bits(std::signbit(value) ? kSign : 0) {
@@ -23,11 +32,13 @@ Half::Half(double value) : bits(std::signbit(value) ? kSign : 0) {
     bits |= kQuietNan;
   } else if (magnitude >= kOverflowThreshold) {
     bits |= kInfinity;
-  } else if (magnitude != 0) {
+  } else {
+    const auto field = static_cast<int>(std::bit_cast<uint64_t>(magnitude) >> kDoubleFractionBits);
+    const int exponent = std::max(field - kDoubleBias, kLowestExponent);
+    // The last place of this sum is the half's, so the addition rounds, and its low bits count.
+    const double sum = magnitude + powerOfTwo(exponent - kFractionBits + kDoubleFractionBits);
     // The significand includes its leading one, so a carry out of it lands in the exponent field.
-    const int exponent = std::max(std::ilogb(magnitude), kLowestExponent);
-    const auto significand =
-        static_cast<int>(std::nearbyint(std::ldexp(magnitude, kFractionBits - exponent)));
+    const auto significand = static_cast<uint16_t>(std::bit_cast<uint64_t>(sum));
     bits |= static_cast<uint16_t>(((exponent - kLowestExponent) << kFractionBits) + significand);
   }
 }
@@ -42,9 +53,9 @@ Half::operator float() const {
   } else {
     const int significand = field == 0 ? fraction : fraction + (1 << kFractionBits);
     const int exponent = std::max(field - 1, 0) + kLowestExponent;
-    magnitude = std::ldexp(static_cast<float>(significand), exponent - kFractionBits);
+    magnitude = static_cast<float>(significand * powerOfTwo(exponent - kFractionBits));
   }
-  return (bits & kSign) != 0 ? -magnitude : magnitude;
+  return std::copysign(magnitude, static_cast<float>(static_cast<int16_t>(bits)));
 }
 
 }  // namespace quench::ops

@@ -4,6 +4,7 @@
 
 #include "ops/symbols.h"
 #include "ops/type_rules.h"
+#include "ops/weight_encoding.h"
 
 namespace quench::ops {
 namespace {
@@ -20,8 +21,8 @@ Status validateValue(const Value& value) {
   QUENCH_REQUIRE(isStatic(value.type.shape), "a constant cannot have the shape ", value.type.shape);
   const Extents shape = extentsOf(value.type.shape);
   QUENCH_TRY(checkLayout(value.constant->layout, shape));
-  const int64_t expected =
-      storedElementCount(value.constant->layout, shape) * byteWidth(value.type.element);
+  QUENCH_TRY(checkEncoding(value.type.element, value.constant->layout));
+  const int64_t expected = storedByteCount(value.type.element, value.constant->layout, shape);
   QUENCH_REQUIRE(std::ssize(value.constant->bytes) == expected, "a constant of type ", value.type,
                  " takes ", expected, " bytes, but has ", value.constant->bytes.size());
   return {};

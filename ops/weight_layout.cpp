@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/weight_encoding.h"
 #include "ops/window.h"
 
 namespace quench::ops {
@@ -76,6 +77,15 @@ void convertLayout(ElementType element, const Extents& shape, const WeightLayout
                    std::span<std::byte> to) {
   if (fromLayout == toLayout) {
     std::ranges::copy(from, to.begin());
+    return;
+  }
+  if (const WeightLayout decoded = withoutEncoding(fromLayout); decoded != fromLayout) {
+    const bool reorders = decoded != toLayout;
+    std::vector<std::byte> between(reorders ? storedByteCount(element, decoded, shape) : 0);
+    decodeWeights(element, shape, fromLayout, from, reorders ? between : to);
+    if (reorders) {
+      convertLayout(element, shape, decoded, between, toLayout, to);
+    }
     return;
   }
   std::ranges::fill(to, std::byte{0});

@@ -5,9 +5,9 @@
 namespace quench::quantization {
 namespace {
 
-bool scalesBytes(mlir::Operation* op) {
+bool scalesIntegers(mlir::Operation* op) {
   return mlir::isa_and_present<nn::QuantizeOp, nn::DequantizeOp>(op) &&
-         ops::byteWidth(nn::typeOf(op->getOperand(2)).element) == 1;
+         ops::byteWidth(nn::typeOf(op->getOperand(2)).element) <= 2;
 }
 
 bool comesFromIntegers(mlir::Value value) {
@@ -15,7 +15,7 @@ bool comesFromIntegers(mlir::Value value) {
   while (passesIntegers(op) || mlir::isa_and_present<nn::CastOp>(op)) {
     op = op->getOperand(0).getDefiningOp();
   }
-  return scalesBytes(op);
+  return scalesIntegers(op);
 }
 
 }  // namespace
@@ -25,7 +25,7 @@ AlreadyQuantized alreadyQuantized(mlir::func::FuncOp function) {
   bool hasIntegerWeights = false;
   bool hasScaling = false;
   for (const nn::CoreOp op : function.getOps<nn::CoreOp>()) {
-    hasScaling |= scalesBytes(op);
+    hasScaling |= scalesIntegers(op);
     if (!mlir::isa<nn::MatMulOp>(*op) && !ops::hasWeights(nn::specOf(op))) {
       continue;
     }

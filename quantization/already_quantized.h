@@ -10,9 +10,8 @@ enum class AlreadyQuantized {
   no,
   /// Weights are stored as integers, but every product takes floats.
   weights,
-  /// Some product has 8-bit integers behind both its factors. In a model without products, a
-  /// quantize or
-  /// dequantize op is enough.
+  /// Some product has integers of 8 or 16 bits behind both its factors. In a model without
+  /// products, a quantize or dequantize op is enough.
   yes,
 };
 

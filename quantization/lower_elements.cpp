@@ -9,10 +9,10 @@
 namespace quench::quantization {
 namespace {
 
+using ops::ElementType;
+
 /// The operands whose elements end up in the result: the data, and a pad's fill.
-bool holdsElements(mlir::Value operand) {
-  return nn::typeOf(operand).element == ops::ElementType::f32;
-}
+bool holdsElements(mlir::Value operand) { return nn::typeOf(operand).element == ElementType::f32; }
 
 /// Of two tensors that share a scale, it selects elements. Calibration gives it no shared scale.
 bool isExtremum(mlir::Operation* op) {
@@ -24,14 +24,15 @@ bool isExtremum(mlir::Operation* op) {
 /// `op(dequantize(x))` becomes `dequantize(op(x))`.
 mlir::LogicalResult sinkDequantize(nn::Quantizable op, mlir::PatternRewriter& rewriter) {
   const std::optional<Quantized> first = quantizedSourceOf(op->getOperand(0));
-  if (!first || !(passesIntegers(op) || isExtremum(op))) {
+  if (!first || !(passesIntegers(op) || (isExtremum(op) && first->element() == ElementType::i8))) {
     return mlir::failure();
   }
+  const ElementType element = first->element();
   auto operands = llvm::to_vector(op->getOperands());
   llvm::SmallVector<mlir::Value*> zeros;
   for (mlir::Value& operand : llvm::make_filter_range(operands, holdsElements)) {
     const std::optional<Quantized> source = quantizedSourceOf(operand);
-    if (source && source->parameters == first->parameters) {
+    if (source && source->parameters == first->parameters && source->element() == element) {
       operand = source->integers;
     } else if (nn::scalarOf(operand) == 0) {
       zeros.push_back(&operand);
@@ -40,11 +41,11 @@ mlir::LogicalResult sinkDequantize(nn::Quantizable op, mlir::PatternRewriter& re
     }
   }
   for (mlir::Value* zero : zeros) {
-    *zero = emitQuantize(rewriter, op.getLoc(), *zero, first->parameters);
+    *zero = emitQuantize(rewriter, op.getLoc(), *zero, first->parameters, element);
   }
   const mlir::Value moved =
       annotate(nn::emit(rewriter, op.getLoc(), nn::specOf(op), operands), first->parameters);
-  rewriter.replaceOp(op, emitDequantize(rewriter, op.getLoc(), moved, first->parameters));
+  rewriter.replaceOp(op, emitDequantize(rewriter, op.getLoc(), moved, first->parameters, element));
   return mlir::success();
 }
 
@@ -57,10 +58,28 @@ mlir::LogicalResult hoistQuantize(nn::QuantizeOp quantize, mlir::PatternRewriter
   }
   auto operands = llvm::to_vector(op->getOperands());
   for (mlir::Value& operand : llvm::make_filter_range(operands, holdsElements)) {
-    operand = emitQuantize(rewriter, op->getLoc(), operand, *parameters);
+    operand =
+        emitQuantize(rewriter, op->getLoc(), operand, *parameters, nn::typeOf(quantize).element);
   }
   rewriter.replaceOp(
       quantize, annotate(nn::emit(rewriter, op->getLoc(), nn::specOf(op), operands), *parameters));
+  return mlir::success();
+}
+
+/// The clamp that keeps i16 to fewer bits follows its quantize, to where a product can apply it.
+mlir::LogicalResult hoistClamp(nn::UnaryOp clamp, mlir::PatternRewriter& rewriter) {
+  mlir::Operation* op = clamp.getInput().getDefiningOp();
+  const auto isWide = [](mlir::Value value) {
+    return nn::typeOf(value).element == ElementType::i16;
+  };
+  if (!clampOf(clamp) || !isWide(clamp) || !passesIntegers(op) || !op->hasOneUse()) {
+    return mlir::failure();
+  }
+  auto operands = llvm::to_vector(op->getOperands());
+  for (mlir::Value& operand : llvm::make_filter_range(operands, isWide)) {
+    operand = nn::emit(rewriter, nn::withoutTensorName(clamp.getLoc()), clamp.spec(), operand);
+  }
+  rewriter.replaceOp(clamp, nn::emit(rewriter, op->getLoc(), nn::specOf(op), operands));
   return mlir::success();
 }
 
@@ -73,9 +92,13 @@ mlir::LogicalResult tabulate(nn::QuantizeOp op, mlir::PatternRewriter& rewriter)
     return mlir::failure();
   }
   const Quantized input = *quantizedSourceOf(chain->root());
-  if (chain->ops().empty() && input.parameters == *output) {
+  const ElementType element = nn::typeOf(op).element;
+  if (chain->ops().empty() && input.parameters == *output && input.element() == element) {
     rewriter.replaceOp(op, input.integers);
     return mlir::success();
+  }
+  if (input.element() != ElementType::i8 || element != ElementType::i8) {
+    return mlir::failure();
   }
   std::vector<float> points;
   for (int32_t integer = INT8_MIN; integer <= INT8_MAX; ++integer) {
@@ -96,7 +119,7 @@ mlir::LogicalResult tabulate(nn::QuantizeOp op, mlir::PatternRewriter& rewriter)
 /// A table that changes nothing, such as a clamp to the range that its input has anyway.
 mlir::LogicalResult dropIdentityTable(nn::LookupOp op, mlir::PatternRewriter& rewriter) {
   const std::optional<ops::TensorView> table = nn::constantOf(op.getTable());
-  if (!table || table->element != ops::ElementType::i8 ||
+  if (!table || table->element != ElementType::i8 ||
       !llvm::equal(table->as<int8_t>(), llvm::seq_inclusive(INT8_MIN, INT8_MAX))) {
     return mlir::failure();
   }
@@ -126,9 +149,16 @@ bool passesIntegers(mlir::Operation* op) {
   return quantizable && quantizable.getIntegerForm() == nn::IntegerForm::unchanged;
 }
 
+std::optional<ops::Unary> clampOf(mlir::Operation* op) {
+  auto unary = mlir::dyn_cast_if_present<nn::UnaryOp>(op);
+  return unary && unary.spec().kind == ops::UnaryKind::clamp ? std::optional(unary.spec())
+                                                             : std::nullopt;
+}
+
 void addElementPatterns(mlir::RewritePatternSet& patterns) {
   transforms::addInterfacePattern(patterns, sinkDequantize);
-  patterns.add(hoistQuantize).add(tabulate).add(dropIdentityTable).add(composeTables);
+  patterns.add(hoistQuantize).add(hoistClamp);
+  patterns.add(tabulate).add(dropIdentityTable).add(composeTables);
 }
 
 }  // namespace quench::quantization

@@ -9,6 +9,20 @@ namespace quench::quantization {
 
 namespace {
 
+/// Says what the results of the ops that keep their input's scale stand for. A rewrite that knows
+/// nothing of scales, such as the merging of two clamps, leaves that out.
+void completeAnnotations(mlir::func::FuncOp function) {
+  for (const nn::CoreOp op : function.getOps<nn::CoreOp>()) {
+    mlir::Operation* source =
+        passesIntegers(op) || clampOf(op) ? op->getOperand(0).getDefiningOp() : nullptr;
+    for (const llvm::StringRef name : {nn::kScaleAttribute, nn::kZeroPointAttribute}) {
+      if (source && source->hasAttr(name) && !op->hasAttr(name)) {
+        op->setAttr(name, source->getAttr(name));
+      }
+    }
+  }
+}
+
 struct LowerToIntegersPass : impl::LowerToIntegersBase<LowerToIntegersPass> {
   void runOnOperation() override {
     useSignedIntegers(getOperation());
@@ -17,6 +31,7 @@ struct LowerToIntegersPass : impl::LowerToIntegersBase<LowerToIntegersPass> {
     apply({addProductPatterns, addAccumulatorPatterns, addElementPatterns});
     // A pad that lay between two quantized tensors is now next to its convolution.
     apply({transforms::addWeightFoldingPatterns});
+    completeAnnotations(getOperation());
   }
 
   void apply(std::initializer_list<void (*)(mlir::RewritePatternSet&)> families) {

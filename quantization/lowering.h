@@ -11,7 +11,10 @@ namespace quench::quantization {
 /// Whether the op only selects or moves elements. It may be null.
 bool passesIntegers(mlir::Operation* op);
 
-/// Comes before the patterns, and makes every quantized u8 tensor an i8 one.
+/// The op's limits if it is a clamp. It may be null.
+std::optional<ops::Unary> clampOf(mlir::Operation* op);
+
+/// Comes before the patterns, and makes every quantized u8 tensor an i8 one, and u16 i16.
 void useSignedIntegers(mlir::func::FuncOp function);
 
 /// MatMulInteger and ConvInteger, where their results are cast to float: the casts go.

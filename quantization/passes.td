@@ -29,3 +29,26 @@ def LowerToIntegers : FunctionPass<"nn-lower-to-integers"> {
   let summary = "Replace float ops between dequantize and quantize ops by integer ops";
   let description = [{ What does not match stays in float, and stays correct. }];
 }
+
+def ExpandWeights : FunctionPass<"nn-expand-weights"> {
+  let summary = "Fold each dequantize of a constant, and note on weights how they were quantized";
+  let description = [{
+    From those attributes (ir/weight_storage.h), codegen stores the f32 weights as their integers.
+  }];
+}
+
+def StoreHalves : FunctionPass<"nn-store-halves"> {
+  let summary = "Round the weights and inputs of the layers whose `nn.precision` is f16";
+  let description = [{
+    A tensor that f16 could overflow on, or would lose precision of, stays f32. So does an input
+    without an `nn.range`. The arithmetic is f32 in any case.
+  }];
+}
+
+def CompressTables : FunctionPass<"nn-compress-tables"> {
+  let summary = "Keep the large tables that gathers read as f16, or as i8 with a scale for each row";
+  let description = [{
+    The gathers' `nn.precision` decides: f16 and int16 give f16, f32 or none leaves the table as it
+    is, and the others give i8. Only the rows that are picked become floats.
+  }];
+}

@@ -5,14 +5,13 @@
 #include <optional>
 
 #include "ir/dialect.h"
+#include "ir/weight_storage.h"
 #include "quantization/precision.h"
 #include "quantization/range.h"
 
 namespace quench::quantization {
 
-/// On the constant that holds i8 weights: within each tap of each output channel, every run of this
-/// many input channels is one multiplier times integers of four bits, and is to be stored so.
-inline constexpr llvm::StringLiteral kWeightGroupAttribute = "nn.weight_group";
+using nn::kWeightGroupAttribute;
 
 /// As in `nn.precision = "int16"`.
 std::optional<Precision> precisionOf(mlir::Operation* op);

@@ -11,8 +11,11 @@ namespace quench::quantization {
 namespace {
 
 mlir::Value emitScaling(mlir::OpBuilder& builder, mlir::Location location, const ops::Op& op,
-                        mlir::Value input, ops::Quantization parameters) {
-  const auto zeroPoint = ops::Tensor::of<int8_t>({}, {static_cast<int8_t>(parameters.zeroPoint)});
+                        mlir::Value input, ops::Quantization parameters, ops::ElementType element) {
+  const ops::Tensor zeroPoint =
+      element == ops::ElementType::i16
+          ? ops::Tensor::of<int16_t>({}, {static_cast<int16_t>(parameters.zeroPoint)})
+          : ops::Tensor::of<int8_t>({}, {static_cast<int8_t>(parameters.zeroPoint)});
   return nn::emit(builder, nn::withoutTensorName(location), op,
                   {input, nn::scalarConstant(builder, location, parameters.scale),
                    nn::constant(builder, location, zeroPoint)});
@@ -21,13 +24,14 @@ mlir::Value emitScaling(mlir::OpBuilder& builder, mlir::Location location, const
 }  // namespace
 
 mlir::Value emitQuantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value real,
-                         ops::Quantization parameters) {
-  return annotate(emitScaling(builder, location, ops::Quantize{}, real, parameters), parameters);
+                         ops::Quantization parameters, ops::ElementType element) {
+  return annotate(emitScaling(builder, location, ops::Quantize{}, real, parameters, element),
+                  parameters);
 }
 
 mlir::Value emitDequantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value integers,
-                           ops::Quantization parameters) {
-  return emitScaling(builder, location, ops::Dequantize{}, integers, parameters);
+                           ops::Quantization parameters, ops::ElementType element) {
+  return emitScaling(builder, location, ops::Dequantize{}, integers, parameters, element);
 }
 
 void quantizeWeightsOf(mlir::Operation* op, float inputScale, const InputMoments* moments) {
@@ -49,8 +53,9 @@ void quantizeWeightsOf(mlir::Operation* op, float inputScale, const InputMoments
 std::optional<ops::Quantization> parametersOf(mlir::Operation* scaling) {
   const std::optional<double> scale = nn::scalarOf(scaling->getOperand(1));
   const std::optional<double> zeroPoint = nn::scalarOf(scaling->getOperand(2));
+  const ops::ElementType element = nn::typeOf(scaling->getOperand(2)).element;
   if (!scale || !zeroPoint || !(*scale > 0) || std::isinf(*scale) ||
-      nn::typeOf(scaling->getOperand(2)).element != ops::ElementType::i8) {
+      (element != ops::ElementType::i8 && element != ops::ElementType::i16)) {
     return std::nullopt;
   }
   return ops::Quantization{static_cast<float>(*scale), static_cast<int32_t>(*zeroPoint)};

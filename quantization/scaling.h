@@ -9,22 +9,28 @@
 
 namespace quench::quantization {
 
+/// `element` is that of the integers: i8 or i16.
 mlir::Value emitQuantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value real,
-                         ops::Quantization parameters);
+                         ops::Quantization parameters,
+                         ops::ElementType element = ops::ElementType::i8);
 mlir::Value emitDequantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value integers,
-                           ops::Quantization parameters);
+                           ops::Quantization parameters,
+                           ops::ElementType element = ops::ElementType::i8);
 
 /// Replaces an op's constant f32 weights by dequantized i8 ones, as `quantizeWeights` gives them.
 void quantizeWeightsOf(mlir::Operation* op, float inputScale,
                        const InputMoments* moments = nullptr);
 
-/// The parameters of a quantize or dequantize op, if they are constant, per-tensor and for i8.
+/// The parameters of a quantize or dequantize op, if they are constant, per-tensor and for i8 or
+/// i16.
 std::optional<ops::Quantization> parametersOf(mlir::Operation* scaling);
 
 /// Integers, and what they stand for.
 struct Quantized {
   mlir::Value integers;
   ops::Quantization parameters;
+
+  ops::ElementType element() const { return nn::typeOf(integers).element; }
 };
 
 /// What `real` is the dequantized form of, if `parametersOf` accepts that op.

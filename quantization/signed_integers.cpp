@@ -1,6 +1,7 @@
-// Integer ops take i8. The u8 `q` with zero point `z` stands for the same number as the i8 `q -
-// 128` with zero point `z - 128`, so the change is exact. One walk gives each quantized u8 tensor
-// its i8 twin. The u8 tensor is then computed from the twin, and is dead unless it is an output.
+// Integer ops take signed types. The u8 `q` with zero point `z` stands for the same number as the
+// i8 `q - 128` with zero point `z - 128`, so the change is exact, and likewise for u16. One walk
+// gives each quantized unsigned tensor its signed twin. The unsigned tensor is then computed from
+// the twin, and is dead unless it is an output.
 #include <numeric>
 
 #include "ir/constants.h"
@@ -13,9 +14,11 @@ namespace {
 
 using ops::ElementType;
 
-constexpr int kShift = 128;
+bool isUnsigned(mlir::Value value) {
+  return llvm::is_contained({ElementType::u8, ElementType::u16}, nn::typeOf(value).element);
+}
 
-bool isUnsigned(mlir::Value value) { return nn::typeOf(value).element == ElementType::u8; }
+bool isBytes(mlir::Value value) { return ops::byteWidth(nn::typeOf(value).element) == 1; }
 
 class SignedTwins {
  public:
@@ -41,8 +44,8 @@ class SignedTwins {
       return;
     }
     const mlir::Value twin = nn::emit(rewriter_, location, spec, operands);
-    const mlir::Value original =
-        nn::emit(rewriter_, op.getLoc(), ops::Cast{ElementType::u8}, flipTopBit(twin, location));
+    const ops::Cast back{nn::typeOf(op->getResult(0)).element};
+    const mlir::Value original = nn::emit(rewriter_, op.getLoc(), back, flipTopBit(twin, location));
     twins_[original] = twin;
     rewriter_.replaceOp(op, original);
   }
@@ -51,8 +54,9 @@ class SignedTwins {
   /// Makes `spec` do to the twins what `op` does to its operands, if that is possible.
   static bool adapt(mlir::Operation* op, ops::Op& spec) {
     if (auto* unary = std::get_if<ops::Unary>(&spec)) {
+      const float shift = isBytes(op->getResult(0)) ? -INT8_MIN : -INT16_MIN;
       for (float* limit : {&unary->alpha, &unary->beta}) {
-        *limit = std::trunc(std::clamp<float>(*limit, 0, UINT8_MAX)) - kShift;
+        *limit = std::trunc(std::clamp<float>(*limit, 0, 2 * shift - 1)) - shift;
       }
       return unary->kind == ops::UnaryKind::clamp;
     }
@@ -62,18 +66,25 @@ class SignedTwins {
   mlir::Value twinOf(mlir::Value value, mlir::Location location) {
     mlir::Value& twin = twins_[value];
     if (!twin) {
-      twin = flipTopBit(nn::emit(rewriter_, location, ops::Cast{ElementType::i8}, value), location);
+      const ops::Cast toSigned{isBytes(value) ? ElementType::i8 : ElementType::i16};
+      twin = flipTopBit(nn::emit(rewriter_, location, toSigned, value), location);
     }
     return twin;
   }
 
-  /// As a table, this has a tuned kernel and merges with a table next to it.
-  mlir::Value flipTopBit(mlir::Value bytes, mlir::Location location) {
+  mlir::Value flipTopBit(mlir::Value integers, mlir::Location location) {
+    if (!isBytes(integers)) {
+      const ops::Extents ones(nn::shapeOf(integers).size(), 1);
+      const mlir::Value bit =
+          nn::constant(rewriter_, location, ops::Tensor::of<int16_t>(ones, {INT16_MIN}));
+      return nn::emit(rewriter_, location, ops::Binary{ops::BinaryKind::bit_xor}, {integers, bit});
+    }
+    // As a table, this has a tuned kernel and merges with a table next to it.
     std::vector<int8_t> flipped(UINT8_MAX + 1);
     std::iota(flipped.begin(), flipped.end(), 0);
     const mlir::Value table =
         nn::constant(rewriter_, location, ops::Tensor::of({std::ssize(flipped)}, flipped));
-    return nn::emit(rewriter_, location, ops::Lookup{}, {bytes, table});
+    return nn::emit(rewriter_, location, ops::Lookup{}, {integers, table});
   }
 
   mlir::IRRewriter rewriter_;

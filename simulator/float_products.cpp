@@ -51,8 +51,13 @@ void convolve(const ops::Conv& op, std::span<const ops::TensorView> operands,
 
 bool computeFloatProduct(const ops::Op& op, std::span<const ops::TensorView> operands,
                          const ops::MutableTensorView& result) {
-  if (ops::rescaleOf(op)) {
+  if (!ops::hasWeights(op) || ops::rescaleOf(op)) {
     return false;
+  }
+  if (operands[0].element == ops::ElementType::f16) {
+    ops::Tensor widened(ops::ElementType::f32, operands[0].shape);
+    kernels::reference::compute(ops::Cast{}, operands.first(1), widened.mutableView());
+    return computeFloatProduct(op, std::array{widened.view(), operands[1], operands[2]}, result);
   }
   if (const auto* conv = std::get_if<ops::Conv>(&op); conv && conv->groups == 1) {
     convolve(*conv, operands, result);

@@ -4,10 +4,6 @@ class FunctionPass<string name> : Pass<name, "::mlir::func::FuncOp">;
 
 def Simplify : FunctionPass<"nn-simplify"> {
   let summary = "Canonicalize, fold constants, and remove common and dead code";
-  let options = [
-    Option<"foldDequantize", "fold-dequantize", "bool", "false",
-           "Also fold the dequantize of a constant, which otherwise marks quantized weights">,
-  ];
 }
 
 def FoldQuantizedConstants : FunctionPass<"nn-fold-quantized-constants"> {

@@ -54,20 +54,8 @@ mlir::LogicalResult foldConstants(nn::CoreOp op, mlir::PatternRewriter& rewriter
                                           : replaceByValue(op, kMaxGrowthBytes, rewriter);
 }
 
-mlir::LogicalResult foldDequantizeOp(nn::DequantizeOp op, mlir::PatternRewriter& rewriter) {
-  return foldOp(op, rewriter);
-}
-
 struct SimplifyPass : impl::SimplifyBase<SimplifyPass> {
-  using SimplifyBase::SimplifyBase;
-
-  void runOnOperation() override {
-    mlir::RewritePatternSet patterns(&getContext());
-    if (foldDequantize) {
-      patterns.add(foldDequantizeOp);
-    }
-    simplify(getOperation(), std::move(patterns));
-  }
+  void runOnOperation() override { simplify(getOperation()); }
 };
 
 }  // namespace

@@ -69,7 +69,7 @@ void addOverview(Table& table, const driver::Inspection& inspection) {
   int64_t integerMultiplyAdds = 0;
   size_t integerOps = 0;
   for (const OpSummary& op : inspection.ops) {
-    const bool isInteger = op.precision == "int8";
+    const bool isInteger = op.precision == "int8" || op.precision == "int16";
     multiplyAdds = saturatingAdd(multiplyAdds, op.multiplyAdds);
     integerMultiplyAdds = saturatingAdd(integerMultiplyAdds, isInteger ? op.multiplyAdds : 0);
     integerOps += isInteger ? 1 : 0;
@@ -82,7 +82,7 @@ void addOverview(Table& table, const driver::Inspection& inspection) {
     table.add({"Work", work + ", not quantized"});
     return;
   }
-  table.add({"Work", text(work, "; in int8: ", integerOps, " ops, ",
+  table.add({"Work", text(work, "; on integers: ", integerOps, " ops, ",
                           percent(static_cast<double>(integerMultiplyAdds),
                                   static_cast<double>(multiplyAdds)),
                           " of the MACs")});
@@ -186,10 +186,10 @@ std::string toText(const driver::Comparison& comparison) {
 }
 
 std::string toText(const driver::Inspection& inspection) {
-  Table ops("llllr");
-  ops.add({"Op", "Kind", "Precision", "Result", "MACs"});
+  Table ops("lllllr");
+  ops.add({"Op", "Kind", "Precision", "Weights", "Result", "MACs"});
   for (const OpSummary& op : inspection.ops) {
-    ops.add({op.name, (op.fused ? "+ " : "") + op.kind, op.precision, text(op.result),
+    ops.add({op.name, (op.fused ? "+ " : "") + op.kind, op.precision, op.weights, text(op.result),
              op.multiplyAdds > 0 ? text(op.multiplyAdds) : ""});
   }
   Table table("ll");

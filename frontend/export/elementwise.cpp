@@ -2,6 +2,7 @@
 
 #include "data/onnx_tensor.h"
 #include "frontend/export/writers.h"
+#include "ir/constants.h"
 
 namespace quench::frontend::exporting {
 namespace {
@@ -15,7 +16,31 @@ TensorId writeClamp(Draft& draft, TensorId x, float low, float high, ElementType
   if (low == 0 && high == kInfinity && ops::isFloat(element)) {
     return draft.add("Relu", {x});
   }
+  if (ops::isInteger(element) && ops::byteWidth(element) == 2) {
+    // Runtimes lack Clip for these.
+    const TensorId wide = writeCast(draft, x, ElementType::i32);
+    return writeCast(draft, writeClamp(draft, wide, low, high, ElementType::i32), element);
+  }
   return draft.add("Clip", {x, draft.scalar(low, element), draft.scalar(high, element)});
+}
+
+/// A clamp that is all that reads a quantize goes before it, with the limits that this gives. That
+/// leaves the pair of QuantizeLinear and DequantizeLinear that other tools look for.
+std::optional<ops::Unary> clampBeforeQuantize(mlir::Operation* op) {
+  if (!mlir::isa_and_present<nn::QuantizeOp>(op) || !op->hasOneUse()) {
+    return std::nullopt;
+  }
+  auto clamp = mlir::dyn_cast<nn::UnaryOp>(*op->user_begin());
+  const std::optional<double> scale = nn::scalarOf(op->getOperand(1));
+  const std::optional<double> zeroPoint = nn::scalarOf(op->getOperand(2));
+  if (!clamp || clamp.spec().kind != ops::UnaryKind::clamp || !zeroPoint ||
+      !(scale > 0 && std::isnormal(static_cast<float>(*scale)))) {
+    return std::nullopt;
+  }
+  const auto real = [&](float limit) {
+    return static_cast<float>((std::trunc(limit) - *zeroPoint) * *scale);
+  };
+  return ops::Unary{ops::UnaryKind::clamp, real(clamp.spec().alpha), real(clamp.spec().beta)};
 }
 
 /// For floats, ONNX has only the remainder with the sign of the dividend.
@@ -57,6 +82,9 @@ TensorId writeFunction(Draft& draft, const ops::Unary& op, TensorId x, ElementTy
 }
 
 TensorId write(const ops::Unary& op, const Site& site) {
+  if (clampBeforeQuantize(site.op->getOperand(0).getDefiningOp())) {
+    return site.input(0);
+  }
   return writeFunction(site.draft, op, site.input(0), site.type(0).element);
 }
 
@@ -118,7 +146,11 @@ TensorId write(const ops::Bitcast& op, const Site& site) {
 }
 
 TensorId write(const ops::Quantize& op, const Site& site) {
-  return site.draft.add("QuantizeLinear", site.inputs(), {{"axis", op.axis}});
+  std::vector<TensorId> inputs = site.inputs();
+  if (const std::optional<ops::Unary> clamp = clampBeforeQuantize(site.op)) {
+    inputs[0] = writeFunction(site.draft, *clamp, inputs[0], ElementType::f32);
+  }
+  return site.draft.add("QuantizeLinear", inputs, {{"axis", op.axis}});
 }
 
 TensorId write(const ops::Dequantize& op, const Site& site) {

@@ -2,9 +2,11 @@
 
 #include "llvm/Support/SaveAndRestore.h"
 
+#include "frontend/export/writers.h"
 #include "ir/axis_order.h"
 #include "ir/constants.h"
 #include "ir/origin.h"
+#include "ir/weight_storage.h"
 
 namespace quench::frontend::exporting {
 namespace {
@@ -119,10 +121,17 @@ TensorId Layouts::storeConstant(mlir::Value value, const ops::Ints& order) {
                       {{"axis", spec.axis}});
   }
   const ops::TensorView data = *nn::constantOf(value);
-  return draft_.constant(
+  ops::Tensor stored =
       std::ranges::is_sorted(order)
           ? ops::Tensor(data)
-          : applyTo(data, ops::Transpose{order}, data.element, ops::permute(data.shape, order)));
+          : applyTo(data, ops::Transpose{order}, data.element, ops::permute(data.shape, order));
+  if (!value.getDefiningOp()->hasAttr(nn::kWeightHalvesAttribute)) {
+    return draft_.constant(std::move(stored));
+  }
+  constexpr ops::ElementType kHalf = ops::ElementType::f16;
+  return writeCast(draft_,
+                   draft_.constant(applyTo(stored, ops::Cast{kHalf}, kHalf, stored.shape())),
+                   data.element);
 }
 
 std::string originalNameOf(mlir::Value value) {

@@ -69,6 +69,13 @@ TensorId inputsFirst(const Site& site, int64_t groups) {
   return site.draft.add("Reshape", {moved, site.sizes.vector(shape)});
 }
 
+/// An op with weights computes in f32, even on an input that is stored as f16.
+TensorId wideInput(const Site& site) {
+  return site.type(0).element == ops::ElementType::f16
+             ? writeCast(site.draft, site.input(0), ops::ElementType::f32)
+             : site.input(0);
+}
+
 bool hasBias(const Site& site) {
   const std::optional<ops::TensorView> bias = nn::constantOf(site.op->getOperand(2));
   return !bias || !llvm::all_of(bias->as<float>(), std::logical_not());
@@ -80,7 +87,7 @@ TensorId write(const ops::Conv& op, const Site& site) {
   const ops::Ints kernel = kernelOf(site);
   std::vector<Attribute> attributes = attributesOf(withKnownPads(op.window, kernel, site), kernel);
   attributes.push_back({"group", op.groups});
-  return site.draft.add("Conv", {site.input(0), site.input(1, site.order), site.input(2)},
+  return site.draft.add("Conv", {wideInput(site), site.input(1, site.order), site.input(2)},
                         attributes);
 }
 
@@ -102,7 +109,7 @@ TensorId write(const ops::ConvTranspose& op, const Site& site) {
   std::vector<Attribute> attributes = attributesOf(window, kernelOf(site));
   attributes.push_back({"group", op.groups});
   attributes.push_back({"output_padding", listOf(outputPadding)});
-  const std::array inputs{site.input(0), inputsFirst(site, op.groups), site.input(2)};
+  const std::array inputs{wideInput(site), inputsFirst(site, op.groups), site.input(2)};
   if (before == zeros && after == zeros) {
     return site.draft.add("ConvTranspose", inputs, attributes);
   }
@@ -140,9 +147,9 @@ TensorId write(const ops::Pool& op, const Site& site) {
 
 TensorId write(const ops::Linear&, const Site& site) {
   if (site.type(0).rank() == 2) {
-    return site.draft.add("Gemm", site.inputs(), {{"transB", 1}});
+    return site.draft.add("Gemm", {wideInput(site), site.input(1), site.input(2)}, {{"transB", 1}});
   }
-  const TensorId product = site.draft.add("MatMul", {site.input(0), site.input(1, {1, 0})});
+  const TensorId product = site.draft.add("MatMul", {wideInput(site), site.input(1, {1, 0})});
   return hasBias(site) ? site.draft.add("Add", {product, site.input(2)}) : product;
 }
 

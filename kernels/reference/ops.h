@@ -105,6 +105,9 @@ T roundAndSaturate(float real, int32_t zeroPoint) {
 inline void store(const ops::Rescale& rescale, float real, Output output, int64_t index) {
   if (rescale.outputType == ops::ElementType::f32) {
     reinterpret_cast<float*>(output.data)[index] = real;
+  } else if (rescale.outputType == ops::ElementType::i16) {
+    reinterpret_cast<int16_t*>(output.data)[index] =
+        roundAndSaturate<int16_t>(real, rescale.outputZeroPoint);
   } else {
     reinterpret_cast<int8_t*>(output.data)[index] =
         roundAndSaturate<int8_t>(real, rescale.outputZeroPoint);

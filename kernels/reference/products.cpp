@@ -4,15 +4,17 @@ namespace quench::kernels::reference {
 namespace {
 
 /// The arithmetic of an op with f32 weights.
+template <class Input>
 struct FloatProducts {
-  std::span<const float> input;
+  std::span<const Input> input;
   std::span<const float> weights;
   std::span<const float> bias;
   std::span<float> result;
 
   float add(float sum, int64_t inputAt, int64_t weightAt, int64_t count) const {
     for (int64_t channel = 0; channel < count; ++channel) {
-      sum = multiplyAdd(input[inputAt + channel], weights[weightAt + channel], sum);
+      sum = multiplyAdd(static_cast<float>(input[inputAt + channel]), weights[weightAt + channel],
+                        sum);
     }
     return sum;
   }
@@ -20,8 +22,12 @@ struct FloatProducts {
 };
 
 /// The arithmetic of an op with i8 weights.
+template <class Input>
 struct IntegerProducts {
-  std::span<const int8_t> input;
+  /// Wide enough for an input minus its zero point.
+  using Centred = std::conditional_t<sizeof(Input) == 1, int16_t, int32_t>;
+
+  std::span<const Input> input;
   std::span<const int8_t> weights;
   std::span<const int32_t> bias;
   std::span<const float> scales;
@@ -32,7 +38,7 @@ struct IntegerProducts {
     const int32_t zeroPoint = rescale.inputZeroPoints[0];
     auto wrapping = static_cast<uint32_t>(sum);
     for (int64_t channel = 0; channel < count; ++channel) {
-      const auto centred = static_cast<int16_t>(input[inputAt + channel] - zeroPoint);
+      const auto centred = static_cast<Centred>(input[inputAt + channel] - zeroPoint);
       wrapping += static_cast<uint32_t>(centred * weights[weightAt + channel]);
     }
     return static_cast<int32_t>(wrapping);
@@ -45,13 +51,15 @@ struct IntegerProducts {
 template <class Body>
 void withProducts(const std::optional<ops::Rescale>& rescale, Inputs inputs, Output output,
                   Body body) {
-  if (rescale) {
-    body(IntegerProducts{inputs[0].as<int8_t>(), inputs[1].as<int8_t>(), inputs[2].as<int32_t>(),
-                         inputs[3].as<float>(), *rescale, output});
-  } else {
-    body(FloatProducts{inputs[0].as<float>(), inputs[1].as<float>(), inputs[2].as<float>(),
-                       output.as<float>()});
-  }
+  ops::withType(inputs[0].element, [&]<class T> {
+    if constexpr (std::is_same_v<T, int8_t> || std::is_same_v<T, int16_t>) {
+      body(IntegerProducts<T>{inputs[0].as<T>(), inputs[1].as<int8_t>(), inputs[2].as<int32_t>(),
+                              inputs[3].as<float>(), *rescale, output});
+    } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, ops::Half>) {
+      body(FloatProducts<T>{inputs[0].as<T>(), inputs[1].as<float>(), inputs[2].as<float>(),
+                            output.as<float>()});
+    }
+  });
 }
 
 /// Convolution and its transpose differ only in `source`, which says where a tap reads.

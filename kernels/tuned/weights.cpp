@@ -1,7 +1,8 @@
 #include "kernels/tuned/weights.h"
 
-#include <cmath>
 #include <cstring>
+
+#include "ops/weight_encoding.h"
 
 namespace quench::kernels::tuned {
 namespace {
@@ -24,14 +25,13 @@ bool hasTunableWeights(const Site& site) {
     }
   }
   const ops::Value& weights = site.input(1);
-  if (weights.type.rank() > 4) {
+  if (weights.type.rank() > 4 || !isF32OrI8(site.input(0).type.element) ||
+      !isF32OrI8(site.result().element)) {
     return false;
   }
   // The fixed order skips padding, whereas zero times an infinite weight is NaN.
   return !site.node.fixedOrder || weights.type.element != ops::ElementType::f32 ||
-         std::ranges::all_of(
-             std::span(site.constant<float>(1), weights.constant->bytes.size() / sizeof(float)),
-             [](float weight) { return std::isfinite(weight); });
+         ops::areFinite(site.inputExtents(1), weights.constant->layout, weights.constant->bytes);
 }
 
 AlignedBytes unpackWeights(const Site& site) {

@@ -1,5 +1,6 @@
 // Checks that the rules of several op families need.
 #include <cmath>
+#include <utility>
 
 #include "ops/rules/rules.h"
 
@@ -16,10 +17,30 @@ Status checkWindowList(std::string_view name, std::span<const int64_t> list, siz
   return {};
 }
 
-Status checkZeroPoint(int32_t zeroPoint) {
-  QUENCH_REQUIRE(zeroPoint >= INT8_MIN && zeroPoint <= INT8_MAX, "zero point ", zeroPoint,
-                 " does not fit i8");
+Status checkZeroPoint(int32_t zeroPoint, ElementType element) {
+  QUENCH_REQUIRE(isInteger(element) || zeroPoint == 0, "a float result has no zero point, but got ",
+                 zeroPoint);
+  QUENCH_REQUIRE(element == ElementType::i16 ? std::in_range<int16_t>(zeroPoint)
+                                             : std::in_range<int8_t>(zeroPoint),
+                 "zero point ", zeroPoint, " does not fit ", element);
   return {};
+}
+
+Result<ElementType> checkRescaleOf(const Rescale& rescale, Operands activations, size_t scaleCount,
+                                   std::initializer_list<ElementType> inputs,
+                                   std::initializer_list<ElementType> results) {
+  QUENCH_TRY(checkLength("input_zero_points", rescale.inputZeroPoints.size(), activations.size()));
+  QUENCH_TRY(checkLength("scales", rescale.scales.size(), scaleCount));
+  for (size_t index = 0; index < activations.size(); ++index) {
+    QUENCH_TRY(checkElement(activations[index], inputs, "a quantized input"));
+    QUENCH_TRY(checkZeroPoint(rescale.inputZeroPoints[index], activations[index].element));
+  }
+  for (const float scale : rescale.scales) {
+    QUENCH_REQUIRE(std::isfinite(scale), "scale ", scale, " is not finite");
+  }
+  QUENCH_TRY(checkElement({rescale.outputType, {}}, results, "a rescaled result"));
+  QUENCH_TRY(checkZeroPoint(rescale.outputZeroPoint, rescale.outputType));
+  return rescale.outputType;
 }
 
 }  // namespace
@@ -62,21 +83,13 @@ Status checkLength(std::string_view attribute, size_t length, size_t expected) {
 }
 
 Result<ElementType> checkRescale(const Rescale& rescale, Operands activations, size_t scaleCount) {
-  QUENCH_TRY(checkLength("input_zero_points", rescale.inputZeroPoints.size(), activations.size()));
-  QUENCH_TRY(checkLength("scales", rescale.scales.size(), scaleCount));
-  for (size_t index = 0; index < activations.size(); ++index) {
-    QUENCH_TRY(checkElement(activations[index], {ElementType::i8}, "a quantized input"));
-    QUENCH_TRY(checkZeroPoint(rescale.inputZeroPoints[index]));
-  }
-  for (const float scale : rescale.scales) {
-    QUENCH_REQUIRE(std::isfinite(scale), "scale ", scale, " is not finite");
-  }
-  QUENCH_TRY(checkElement({rescale.outputType, {}}, {ElementType::i8, ElementType::f32},
-                          "a rescaled result"));
-  QUENCH_TRY(checkZeroPoint(rescale.outputZeroPoint));
-  QUENCH_REQUIRE(isInteger(rescale.outputType) || rescale.outputZeroPoint == 0,
-                 "a float result has no zero point, but got ", rescale.outputZeroPoint);
-  return rescale.outputType;
+  return checkRescaleOf(rescale, activations, scaleCount, {ElementType::i8},
+                        {ElementType::i8, ElementType::f32});
+}
+
+Result<ElementType> checkWeightedRescale(const Rescale& rescale, const TensorType& input) {
+  return checkRescaleOf(rescale, {&input, 1}, 0, {ElementType::i8, ElementType::i16},
+                        {ElementType::i8, ElementType::i16, ElementType::f32});
 }
 
 Status checkWindow(const Window& window, std::span<const int64_t> size, int64_t lowestPad) {

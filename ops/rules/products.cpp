@@ -27,11 +27,11 @@ Result<ElementType> checkWeighted(const std::optional<Rescale>& rescale, Operand
   QUENCH_TRY(
       checkElement(operands[2], {rescale ? ElementType::i32 : ElementType::f32}, "the bias"));
   if (!rescale) {
-    QUENCH_TRY(checkElement(input, {ElementType::f32}));
+    QUENCH_TRY(checkElement(input, {ElementType::f32, ElementType::f16}));
     return ElementType::f32;
   }
   QUENCH_TRY(checkElement(operands[3], {ElementType::f32}, "the scale"));
-  return checkRescale(*rescale, operands.first(1), 0);
+  return checkWeightedRescale(*rescale, input);
 }
 
 }  // namespace

@@ -19,6 +19,8 @@ Status checkNumeric(const TensorType& type);
 Status checkLength(std::string_view attribute, size_t length, size_t expected);
 /// Checks a rescale against the op's activation operands, and gives the result's element type.
 Result<ElementType> checkRescale(const Rescale& rescale, Operands activations, size_t scaleCount);
+/// The same for an op with weights, whose input and result may be i16 too.
+Result<ElementType> checkWeightedRescale(const Rescale& rescale, const TensorType& input);
 /// Checks a window, and gives the shape that it produces with the channels unchanged.
 Result<Shape> slideWindow(const Window& window, std::span<const int64_t> size, const Shape& input,
                           bool ceilMode);

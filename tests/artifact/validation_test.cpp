@@ -64,6 +64,23 @@ TEST_F(Validation, AConstantHasTheBytesThatItsLayoutNeeds) {
   expectRefusal("is packed, but is not used as weights");
 }
 
+TEST_F(Validation, AnEncodingSuitsItsWeights) {
+  const auto encode = [&](ops::WeightEncoding encoding, int64_t inputsPerMultiplier) {
+    graph.values[weights].constant->layout.encoding = encoding;
+    graph.values[weights].constant->layout.inputsPerMultiplier = inputsPerMultiplier;
+  };
+  encode(ops::WeightEncoding::f16, 0);
+  expectRefusal("weights of i8 cannot have the encoding f16");
+  encode(ops::WeightEncoding::plain, 32);
+  expectRefusal("the encoding plain has no multipliers");
+  for (const int64_t run : {int64_t{0}, int64_t{-8}, int64_t{12}, int64_t{1} << 62}) {
+    encode(ops::WeightEncoding::i4, run);
+    expectRefusal(text(run, " inputs cannot share a multiplier"));
+  }
+  encode(ops::WeightEncoding::i4, 32);
+  expectRefusal("takes 320 bytes, but has 256");
+}
+
 TEST_F(Validation, ATensorLiesInsideItsBuffer) {
   placements[part].buffer = 4;
   expectRefusal("there is no buffer 4");

@@ -26,8 +26,8 @@ def rounded(graph, x, scale, zero_point):
     return graph.op("DequantizeLinear", graph.op("QuantizeLinear", x, *parameters), *parameters)
 
 
-def network(depthwise=True):
-    graph = Graph()
+def network(depthwise=True, opset=19):
+    graph = Graph(opset=opset)
     x = graph.op("Relu", graph.conv(graph.input([1, 3, 12, 12]), 8, (3, 3), pads=[1, 1, 1, 1]))
     y = graph.op("Pad", x, [0, 0, 1, 1, 0, 0, 1, 1])
     y = graph.op("Clip", graph.conv(y, 8, (3, 3), group=8 if depthwise else 1), 0.0, 6.0)
@@ -99,6 +99,28 @@ def test_static_quantization_leaves_no_float_arithmetic(
     quench.assert_engines_agree(samples)
 
 
+@pytest.mark.parametrize("activations", [QuantType.QInt16, QuantType.QUInt16])
+def test_sixteen_bit_activations_go_into_integer_products(quench, activations):
+    graph = quantize_static(
+        network(opset=21), quench.folder, activation_type=activations, per_channel=True
+    )
+    assert precisions(quench.compile(graph), (*PRODUCTS, "max_pool")) == {"int16"}
+    samples = graph.samples(4)
+    assert_matches(quench, graph, samples, 80)
+    quench.assert_engines_agree(samples)
+
+
+@pytest.mark.parametrize(("depth", "precision"), [(256, "int16"), (300, "f32")])
+def test_sixteen_bit_sums_that_could_overflow_stay_in_float(quench, depth, precision):
+    graph = Graph(opset=21)
+    x = graph.input([1, depth], element=TensorProto.UINT16)
+    weights = graph.op("DequantizeLinear", typed(graph, np.full((depth, 2), 127), np.int8), 1.0)
+    graph.output(graph.op("MatMul", graph.op("DequantizeLinear", x, 1.0), weights, name="y"))
+    assert precisions(quench.compile(graph)) == {precision}
+    result = quench.run({"x": np.full((1, depth), 65535, np.uint16)})["y"]
+    np.testing.assert_allclose(result, depth * 65535 * 127, 1e-5)
+
+
 def test_float_weights_with_a_quantize_and_kept_activations_become_integer_ops(quench):
     options = {"AddQDQPairToWeight": True, "QDQKeepRemovableActivations": True}
     graph = quantize_static(network(), quench.folder, per_channel=True, extra_options=options)
@@ -126,9 +148,9 @@ def test_dynamic_quantization_runs_its_products_on_integers(quench, weights):
     assert_matches(quench, graph, graph.samples(4))
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.uint16, np.int16])
 def test_integer_inputs_and_outputs_keep_their_type(quench, dtype):
-    graph = Graph()
+    graph = Graph(opset=21)
     middle = np.iinfo(dtype).min + 100
     x = graph.input([1, 2, 6, 6], element=onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
     weights = typed(graph, graph.random.integers(-127, 128, (2, 3, 2, 2)), np.int8)
@@ -140,8 +162,8 @@ def test_integer_inputs_and_outputs_keep_their_type(quench, dtype):
         strides=[2, 2],
     )
     graph.output(graph.op("QuantizeLinear", y, 32.0, typed(graph, middle, dtype), name="y"))
-    assert precisions(quench.compile(graph)) == {"int8"}
-    samples = {"x": graph.random.integers(0, 256, (3, 1, 2, 6, 6)).astype(dtype)}
+    assert precisions(quench.compile(graph)) == {f"int{np.iinfo(dtype).bits}"}
+    samples = {"x": graph.random.integers(0, 1 << 16, (3, 1, 2, 6, 6)).astype(dtype)}
     np.testing.assert_array_equal(
         quench.run(samples)["y"], graph.expected(samples)["y"], strict=True
     )
@@ -216,5 +238,7 @@ def test_quantized_weights_alone_make_a_float_model(quench):
     samples = graph.samples(16)
     summary = quench.compile(graph)
     assert (precisions(summary), summary["options"]["precision"]) == ({"f32"}, "f32")
+    assert [op["weights"] for op in summary["ops"]] == ["int8"]
+    assert_matches(quench, graph, samples, 120)
     assert precisions(quench.compile(graph, samples)) == {"int8"}
     assert_matches(quench, graph, samples, 30)

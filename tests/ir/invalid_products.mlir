@@ -71,7 +71,7 @@ func.func @integer_weights_without_rescale(
 // -----
 
 func.func @integer_input_without_rescale(%a: tensor<4xi8>, %b: tensor<2x4xf32>, %c: tensor<2xf32>) {
-  // expected-error @+1 {{must be f32, not i8}}
+  // expected-error @+1 {{must be f32 or f16, not i8}}
   %0 = nn.linear %a, %b, %c : (tensor<4xi8>, tensor<2x4xf32>, tensor<2xf32>) -> tensor<2xf32>
   return
 }
@@ -299,5 +299,26 @@ func.func @product_with_two_scales(%a: tensor<2x3xi8>, %b: tensor<3x2xi8>) {
   %0 = nn.matmul %a, %b {rescale = #nn.rescale<input_zero_points = [0, 0], scales = [1.0, 1.0],
       output_type = i8, output_zero_point = 0>}
       : (tensor<2x3xi8>, tensor<3x2xi8>) -> tensor<2x2xi8>
+  return
+}
+
+// -----
+
+func.func @zero_point_beyond_sixteen_bits(
+    %a: tensor<4xi16>, %b: tensor<2x4xi8>, %c: tensor<2xi32>, %d: tensor<2xf32>) {
+  // expected-error @+1 {{zero point 32768 does not fit i16}}
+  %0 = nn.linear %a, %b, %c, %d {rescale = #nn.rescale<input_zero_points = [-32768], scales = [],
+      output_type = i16, output_zero_point = 32768>}
+      : (tensor<4xi16>, tensor<2x4xi8>, tensor<2xi32>, tensor<2xf32>) -> tensor<2xi16>
+  return
+}
+
+// -----
+
+func.func @sixteen_bits_without_weights(%a: tensor<2x2xi16>) {
+  // expected-error @+1 {{a quantized input must be i8, not i16}}
+  %0 = nn.matmul %a, %a {rescale = #nn.rescale<input_zero_points = [0, 0], scales = [1.0],
+      output_type = f32, output_zero_point = 0>}
+      : (tensor<2x2xi16>, tensor<2x2xi16>) -> tensor<2x2xf32>
   return
 }

@@ -45,9 +45,9 @@ func.func @only_what_integers_cannot_compute_stays_in_float(%x: !q) -> (!f, !f, 
   %w = nn.constant dense<127> : !q
   %ws = nn.constant dense<[0.25, 2.0]> : !bias
   %wz = nn.constant dense<0> : tensor<2xi8>
-  // The products reach 2 * 127 * 128 = 32512, so these lie on either side of overflow.
-  %fits = nn.constant dense<2147451008.0> : !bias
-  %overflows = nn.constant dense<2147451136.0> : !bias
+  // The products reach 2 * 127 * 127 = 32258, so these lie on either side of overflow.
+  %fits = nn.constant dense<2147451264.0> : !bias
+  %overflows = nn.constant dense<2147451392.0> : !bias
   %b = nn.constant dense<1.0> : !bias
   %real = nn.dequantize %x, %s, %z : (!q, !scale, !zero) -> !f
   %plain = nn.dequantize %w, %s, %z : (!q, !scale, !zero) -> !f

@@ -64,13 +64,15 @@ class Quench:
         return self.load("result.npz")
 
     def integers(self, sample, *flags, **environment):
-        """Every i8 tensor that an engine shows for one sample, by the name of its file."""
+        """Every i8 and i16 tensor that an engine shows for one sample, by the name of its file."""
         self._dumps += 1
         dump = self.folder / f"dump{self._dumps}"
         self.run(sample, "--dump-dir", dump, *flags, **environment)
         tensors = json.loads((dump / "index.json").read_text())["tensors"]
         return {
-            each["file"]: np.load(dump / each["file"]) for each in tensors if each["type"] == "i8"
+            each["file"]: np.load(dump / each["file"])
+            for each in tensors
+            if each["type"] in ("i8", "i16")
         }
 
     def assert_engines_agree(self, samples, instruction_sets=INSTRUCTION_SETS):

@@ -1,5 +1,4 @@
-// RUN: quench-opt %s --nn-simplify | FileCheck %s --check-prefixes=CHECK,KEEP
-// RUN: quench-opt %s --nn-simplify=fold-dequantize | FileCheck %s --check-prefixes=CHECK,FOLD
+// RUN: quench-opt %s --nn-simplify | FileCheck %s
 
 !f = tensor<2xf32>
 
@@ -46,11 +45,10 @@ func.func @an_op_that_would_fail_stays() -> tensor<f32> {
   return %0 : tensor<f32>
 }
 
-// CHECK-LABEL: @quantized_weights_fold_only_on_request
-// KEEP: nn.dequantize
-// FOLD-NEXT: nn.constant dense<[-1.600000e+01, 1.000000e+00]>
+// CHECK-LABEL: @quantized_weights_do_not_fold
+// CHECK: nn.dequantize
 // CHECK-NEXT: return
-func.func @quantized_weights_fold_only_on_request() -> !f {
+func.func @quantized_weights_do_not_fold() -> !f {
   %weights = nn.constant dense<[-30, 4]> : tensor<2xi8>
   %scale = nn.constant dense<0.5> : tensor<f32>
   %zero = nn.constant dense<2> : tensor<i8>

@@ -197,6 +197,7 @@ Status validate(const Program& program) {
   const ops::Graph& graph = program.graph;
   const MemoryPlan& memory = program.memory;
   QUENCH_TRY(ops::validate(graph));
+  QUENCH_TRY(validateStates(graph, program.states));
   QUENCH_REQUIRE(memory.arenaBytes >= 0 && memory.arenaBytes <= kMaxArenaBytes, "an arena of ",
                  memory.arenaBytes, " bytes is out of range");
   QUENCH_REQUIRE(memory.placements.size() == graph.values.size(), "there are ",

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "artifact/state.h"
 #include "ops/graph.h"
 #include "ops/image_options.h"
 
@@ -80,6 +81,7 @@ struct Program {
   ops::ImageOptions image;
   std::vector<CalibratedRange> calibratedRanges;
   Provenance provenance;
+  std::vector<StatePair> states;
 };
 
 /// The greatest length of a tensor's rows, which is its pitch when it is dense.

@@ -193,6 +193,12 @@ Result<Program> readProgram(const schema::Artifact& stored, std::span<const std:
     program.calibratedRanges.push_back(
         {std::string(view(range->input())), range->low(), range->high()});
   }
+  if (stored.states()) {
+    for (const schema::StatePair* pair : *stored.states()) {
+      program.states.push_back(
+          {std::string(view(pair->output())), std::string(view(pair->input()))});
+    }
+  }
   const schema::Provenance& provenance = *stored.provenance();
   program.provenance = {std::string(view(provenance.compiler())),
                         std::string(view(provenance.source_sha256())),

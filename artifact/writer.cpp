@@ -188,8 +188,12 @@ class Writer {
     const auto ranges = vector(program.calibratedRanges, [&](const CalibratedRange& range) {
       return schema::CreateCalibratedRange(builder_, string(range.input), range.low, range.high);
     });
+    const auto states = vector(program.states, [&](const StatePair& pair) {
+      const auto output = string(pair.output);
+      return schema::CreateStatePair(builder_, output, string(pair.input));
+    });
     return schema::CreateArtifact(builder_, features, main, program.memory.arenaBytes, imageOptions,
-                                  ranges, provenance(program.provenance));
+                                  ranges, provenance(program.provenance), states);
   }
 
   flatbuffers::FlatBufferBuilder builder_;

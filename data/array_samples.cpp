@@ -57,8 +57,10 @@ Result<ArraySamples::Feed> ArraySamples::fit(StoredArray array, const InputSpec&
 
 Result<ArraySamples> ArraySamples::match(std::vector<NamedArray> arrays,
                                          std::span<const InputSpec> specs) {
-  if (arrays.size() == 1 && specs.size() == 1) {
-    arrays[0].name = specs[0].name;
+  const InputSpec* lone = loneInputOf(specs);
+  if (lone && arrays.size() == 1 &&
+      std::ranges::count(specs, arrays[0].name, &InputSpec::name) == 0) {
+    arrays[0].name = lone->name;
   }
   ArraySamples samples;
   for (const NamedArray& array : arrays) {
@@ -68,36 +70,49 @@ Result<ArraySamples> ArraySamples::match(std::vector<NamedArray> arrays,
   }
   for (const InputSpec& spec : specs) {
     const auto found = std::ranges::find(arrays, spec.name, &NamedArray::name);
-    if (found == arrays.end()) {
+    if (found != arrays.end()) {
+      QUENCH_ASSIGN(Feed feed, fit(std::move(found->array), spec));
+      samples.feeds_.push_back(std::move(feed));
+    } else if (!spec.isState()) {
       return missingArray(spec, arrays);
     }
-    QUENCH_ASSIGN(Feed feed, fit(std::move(found->array), spec));
-    QUENCH_REQUIRE(samples.feeds_.empty() || feed.sampleCount() == samples.size_,
-                   "the number of samples is ", samples.size_, " for '", specs[0].name, "' but ",
-                   feed.sampleCount(), " for '", spec.name, "'; stack every array equally high");
-    samples.size_ = feed.sampleCount();
-    samples.feeds_.push_back(std::move(feed));
   }
+  QUENCH_TRY(samples.countSamples());
   return samples;
+}
+
+Status ArraySamples::countSamples() {
+  const Feed* first = nullptr;
+  for (const Feed& feed : feeds_) {
+    if (feed.spec.isState() && !feed.stacked) {
+      continue;
+    }
+    first = first ? first : &feed;
+    size_ = first->sampleCount();
+    QUENCH_REQUIRE(feed.sampleCount() == size_, "the number of samples is ", size_, " for '",
+                   first->spec.name, "' but ", feed.sampleCount(), " for '", feed.spec.name,
+                   "'; stack every array equally high");
+  }
+  return {};
 }
 
 bool ArraySamples::isStack() const { return std::ranges::any_of(feeds_, &Feed::stacked); }
 
 bool ArraySamples::stacksAsBatch() const {
   return isStack() && std::ranges::all_of(feeds_, [](const Feed& feed) {
-           return feed.array.shape().size() == feed.sampleShape.size();
+           return feed.spec.isState() || feed.array.shape().size() == feed.sampleShape.size();
          });
 }
 
-Result<std::vector<ops::Tensor>> ArraySamples::load(int64_t index) const {
-  std::vector<ops::Tensor> inputs;
+Result<std::vector<ops::NamedTensor>> ArraySamples::load(int64_t index) const {
+  std::vector<ops::NamedTensor> inputs;
   for (const Feed& feed : feeds_) {
     QUENCH_ASSIGN(ops::Tensor stored,
                   within(feed.stacked ? feed.array.readRow(index) : feed.array.read(), feed.spec));
     stored.reshape(feed.sampleShape);
     QUENCH_ASSIGN(ops::Tensor input,
                   within(convertElements(std::move(stored), feed.spec.element), feed.spec));
-    inputs.push_back(std::move(input));
+    inputs.push_back({feed.spec.name, std::move(input)});
   }
   return inputs;
 }

@@ -13,7 +13,8 @@ namespace quench::data {
 /// Errors leave it to the caller to name the file. Threads may share one.
 class ArraySamples {
  public:
-  /// Arrays are found by name, except that a lone array feeds a lone input whatever its name.
+  /// Arrays are found by name, except that a lone array feeds a lone input whatever its name. State
+  /// may be missing, or be given once for a whole stack.
   static Result<ArraySamples> match(std::vector<NamedArray> arrays,
                                     std::span<const InputSpec> specs);
 
@@ -23,7 +24,8 @@ class ArraySamples {
   bool stacksAsBatch() const;
   /// The arrays that feed no input.
   const std::vector<std::string>& unusedNames() const { return unusedNames_; }
-  Result<std::vector<ops::Tensor>> load(int64_t index) const;
+  /// Gives the inputs that have arrays.
+  Result<std::vector<ops::NamedTensor>> load(int64_t index) const;
 
  private:
   struct Feed {
@@ -35,6 +37,7 @@ class ArraySamples {
     int64_t sampleCount() const { return stacked ? array.shape()[0] : 1; }
   };
 
+  Status countSamples();
   static Result<Feed> fit(StoredArray array, const InputSpec& spec);
 
   std::vector<Feed> feeds_;

@@ -60,7 +60,7 @@ Result<std::vector<NamedArray>> openArrays(const fs::path& path, SampleFormat fo
   if (specs.size() > 1 && path.filename() == testInputName(0)) {
     return openTestInputs(path, specs);
   }
-  if (specs.size() != 1) {
+  if (!loneInputOf(specs)) {
     return needsNamedArrays(path, specs);
   }
   std::vector<NamedArray> arrays;
@@ -72,6 +72,27 @@ Result<std::vector<NamedArray>> openArrays(const fs::path& path, SampleFormat fo
     arrays.push_back({"", StoredArray(std::move(named.tensor))});
   }
   return arrays;
+}
+
+/// State that the data lacks starts at zero, as small as its range allows.
+ops::Tensor initialState(const InputSpec& spec) {
+  ops::Extents shape;
+  for (size_t axis = 0; axis < spec.shape.size(); ++axis) {
+    // A dimension that nothing limits yet is a batch, as a rule.
+    const auto [low, high] = spec.rangeOf(axis);
+    shape.push_back(high == ops::kMaxElements ? 1 : low);
+  }
+  return {spec.element, shape};
+}
+
+std::vector<ops::Tensor> inOrderOf(std::span<const InputSpec> specs,
+                                   std::vector<ops::NamedTensor> given) {
+  std::vector<ops::Tensor> inputs;
+  for (const InputSpec& spec : specs) {
+    const auto found = std::ranges::find(given, spec.name, &ops::NamedTensor::name);
+    inputs.push_back(found == given.end() ? initialState(spec) : std::move(found->tensor));
+  }
+  return inputs;
 }
 
 /// The index of the first NaN or positive infinity.
@@ -125,6 +146,7 @@ class DataSet::Contents {
 
   size_t size() const { return size_; }
   const Listing& listing() const { return listing_; }
+  const std::vector<InputSpec>& specs() const { return specs_; }
   bool holdsImages() const { return imageInput_.has_value(); }
   fs::path pathOf(size_t file) const { return listing_.root / listing_.files[file].relativePath; }
 
@@ -140,7 +162,7 @@ class DataSet::Contents {
       QUENCH_ASSIGN(const std::string bytes, readFile(sample.source));
       QUENCH_ASSIGN(ops::Tensor input,
                     within(guardMemory([&] { return imageInput_->load(bytes); }), sample.source));
-      sample.inputs.push_back(std::move(input));
+      sample.inputs = inOrderOf(specs_, {{loneInputOf(specs_)->name, std::move(input)}});
       return sample;
     }
     QUENCH_ASSIGN(const auto samples, arraysOf(place.file));
@@ -148,8 +170,9 @@ class DataSet::Contents {
     QUENCH_REQUIRE(row < samples->size(), sample.source, ": changed while it was being read");
     sample.source += place.stackIndex ? text('[', row, ']') : "";
     sample.isRowOfBatch = samples->stacksAsBatch();
-    QUENCH_ASSIGN(sample.inputs,
+    QUENCH_ASSIGN(auto given,
                   within(guardMemory([&] { return samples->load(row); }), sample.source));
+    sample.inputs = inOrderOf(specs_, std::move(given));
     return sample;
   }
 
@@ -163,11 +186,12 @@ class DataSet::Contents {
   };
 
   Status prepareForImages(const fs::path& path, const ops::ImageOptions& options) {
-    if (specs_.size() != 1) {
+    const InputSpec* lone = loneInputOf(specs_);
+    if (!lone) {
       return needsNamedArrays(path, specs_);
     }
     if (!imageInput_) {
-      QUENCH_ASSIGN(imageInput_, within(ImageInput::create(specs_[0], options), path.string()));
+      QUENCH_ASSIGN(imageInput_, within(ImageInput::create(*lone, options), path.string()));
     }
     return {};
   }
@@ -210,11 +234,37 @@ Result<DataSet> DataSet::open(const fs::path& path, std::vector<InputSpec> specs
   return DataSet(contents);
 }
 
-size_t DataSet::size() const { return contents_->size(); }
+DataSet DataSet::select(std::vector<size_t> indices) const {
+  for (size_t& index : indices) {
+    index = indexInContents(index);
+  }
+  DataSet view(contents_);
+  view.selection_ = std::make_shared<const std::vector<size_t>>(std::move(indices));
+  return view;
+}
+
+size_t DataSet::size() const { return selection_ ? selection_->size() : contents_->size(); }
+
+const std::vector<InputSpec>& DataSet::specs() const { return contents_->specs(); }
+
+bool DataSet::isStreaming() const { return std::ranges::any_of(specs(), &InputSpec::isState); }
+
+bool DataSet::continuesStream(size_t index) const {
+  if (!isStreaming() || index == 0 || indexInContents(index) != indexInContents(index - 1) + 1) {
+    return false;
+  }
+  if (const std::optional<size_t> row = stackIndex(index)) {
+    return *row > 0;
+  }
+  return !stackIndex(index - 1) &&
+         relativePath(index).parent_path() == relativePath(index - 1).parent_path();
+}
 
 Result<Sample> DataSet::load(size_t index) const {
   QUENCH_REQUIRE(index < size(), "there is no sample ", index, " among ", size());
-  return contents_->load(contents_->locate(index));
+  QUENCH_ASSIGN(Sample sample, contents_->load(contents_->locate(indexInContents(index))));
+  sample.continuesStream = continuesStream(index);
+  return sample;
 }
 
 bool DataSet::isFolder() const { return contents_->listing().isFolder; }
@@ -222,11 +272,11 @@ bool DataSet::isFolder() const { return contents_->listing().isFolder; }
 bool DataSet::holdsImages() const { return contents_->holdsImages(); }
 
 fs::path DataSet::relativePath(size_t index) const {
-  return contents_->listing().files[contents_->locate(index).file].relativePath;
+  return contents_->listing().files[contents_->locate(indexInContents(index)).file].relativePath;
 }
 
 std::optional<size_t> DataSet::stackIndex(size_t index) const {
-  return contents_->locate(index).stackIndex;
+  return contents_->locate(indexInContents(index)).stackIndex;
 }
 
 const std::vector<std::string>& DataSet::notes() const { return contents_->listing().notes; }

@@ -23,6 +23,8 @@ struct Sample {
   std::vector<ops::Tensor> inputs;
   /// It is a row of a stack whose axis takes the place of the inputs' batch axis.
   bool isRowOfBatch = false;
+  /// It is the frame after the sample before it, whose state replaces that in `inputs`.
+  bool continuesStream = false;
 };
 
 /// Samples stay on disk until they are loaded. Copies share their state and are cheap.
@@ -32,7 +34,15 @@ class DataSet {
   static Result<DataSet> open(const std::filesystem::path& path, std::vector<InputSpec> specs,
                               const ops::ImageOptions& imageOptions);
 
+  /// A view of these samples, of which there must be some. A stream starts afresh at each gap.
+  DataSet select(std::vector<size_t> indices) const;
+
   size_t size() const;
+  const std::vector<InputSpec>& specs() const;
+  /// Whether some inputs are state, so that the samples are frames.
+  bool isStreaming() const;
+  /// Each stack is a stream, and so are the other files of each folder.
+  bool continuesStream(size_t index) const;
   /// Safe to call from several threads. Stacks are read fastest in rising order.
   Result<Sample> load(size_t index) const;
 
@@ -51,7 +61,11 @@ class DataSet {
 
   explicit DataSet(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
 
+  size_t indexInContents(size_t index) const { return selection_ ? (*selection_)[index] : index; }
+
   std::shared_ptr<const Contents> contents_;
+  /// Null for all samples.
+  std::shared_ptr<const std::vector<size_t>> selection_;
 };
 
 /// Refuses NaN and positive infinity, which would make any calibrated range meaningless. Negative

@@ -1,6 +1,7 @@
 // What a model expects of one of its inputs.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "ops/shape.h"
@@ -16,6 +17,10 @@ struct InputSpec {
   ops::Extents shape;
   /// By axis, what limits the choice of an open extent. Empty if nothing does.
   InlineVector<ops::Interval, ops::kMaxRank> limits;
+  /// For the state of a streaming model, the output that feeds it. The data need not hold it.
+  std::optional<std::string> stateFrom;
+
+  bool isState() const { return stateFrom.has_value(); }
 
   /// The extents that a sample may have along an axis.
   ops::Interval rangeOf(size_t axis) const {
@@ -34,6 +39,12 @@ inline InputSpec specOf(std::string name, const ops::TensorType& type) {
     spec.limits.push_back(dim.bounds());
   }
   return spec;
+}
+
+/// The input that an image or an unnamed array feeds: the only one that is not state, or null.
+inline const InputSpec* loneInputOf(std::span<const InputSpec> specs) {
+  const bool isLone = std::ranges::count(specs, false, &InputSpec::isState) == 1;
+  return isLone ? &*std::ranges::find(specs, false, &InputSpec::isState) : nullptr;
 }
 
 /// Such as `input 'x' (f32[1, 3, ?, 16..320])`.

@@ -22,27 +22,6 @@ void appendUtf8(std::string& out, uint32_t code) {
   }
 }
 
-std::string toUtf8(std::string_view bytes) {
-  const bool bigEndian = bytes.starts_with("\xfe\xff");
-  if (!bigEndian && !bytes.starts_with("\xff\xfe")) {
-    return std::string(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
-  }
-  const auto unitAt = [&](size_t offset) -> uint32_t {
-    return static_cast<uint8_t>(bytes[offset + (bigEndian ? 0 : 1)]) << 8 |
-           static_cast<uint8_t>(bytes[offset + (bigEndian ? 1 : 0)]);
-  };
-  std::string out;
-  for (size_t offset = 2; offset + 2 <= bytes.size(); offset += 2) {
-    uint32_t code = unitAt(offset);
-    if (const bool startsPair = code >> 10 == 0x36; startsPair && offset + 4 <= bytes.size()) {
-      offset += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unitAt(offset) & 0x3ff));
-    }
-    appendUtf8(out, code);
-  }
-  return out;
-}
-
 std::string_view trim(std::string_view cell) {
   // The last two are the no-break space and the end-of-file mark of MS-DOS.
   for (size_t before = 0; std::exchange(before, cell.size()) != cell.size();) {
@@ -82,29 +61,10 @@ std::vector<std::string> splitCells(std::string_view line, std::string_view sepa
   return cells;
 }
 
-struct Line {
-  int64_t number = 0;
-  std::string_view contents;
-};
-
-std::vector<Line> linesWithContents(std::string_view rest) {
-  std::vector<Line> lines;
-  for (int64_t number = 1; !rest.empty(); ++number) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(line.size());
-    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<size_t>(rest.size(), 1));
-    const std::string_view contents = trim(line);
-    if (contents.find_first_not_of("\t;,\" ") != std::string::npos && !contents.starts_with('#')) {
-      lines.push_back({number, line});
-    }
-  }
-  return lines;
-}
-
-std::string_view chooseSeparator(const std::vector<Line>& lines) {
+std::string_view chooseSeparator(const std::vector<TextLine>& lines) {
   for (size_t index = 0; index < kSeparators.size(); ++index) {
     const std::string_view separator = kSeparators.substr(index, 1);
-    const auto isSplit = [&](const Line& line) {
+    const auto isSplit = [&](const TextLine& line) {
       return splitCells(trim(line.contents), separator).size() > 1;
     };
     // Titles come first, so the last row settles it where they outnumber a short list.
@@ -118,16 +78,51 @@ std::string_view chooseSeparator(const std::vector<Line>& lines) {
 
 }  // namespace
 
+std::string decodeText(std::string_view bytes) {
+  const bool bigEndian = bytes.starts_with("\xfe\xff");
+  if (!bigEndian && !bytes.starts_with("\xff\xfe")) {
+    return std::string(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  }
+  const auto unitAt = [&](size_t offset) -> uint32_t {
+    return static_cast<uint8_t>(bytes[offset + (bigEndian ? 0 : 1)]) << 8 |
+           static_cast<uint8_t>(bytes[offset + (bigEndian ? 1 : 0)]);
+  };
+  std::string out;
+  for (size_t offset = 2; offset + 2 <= bytes.size(); offset += 2) {
+    uint32_t code = unitAt(offset);
+    if (const bool startsPair = code >> 10 == 0x36; startsPair && offset + 4 <= bytes.size()) {
+      offset += 2;
+      code = 0x10000 + ((code & 0x3ff) << 10 | (unitAt(offset) & 0x3ff));
+    }
+    appendUtf8(out, code);
+  }
+  return out;
+}
+
+std::vector<TextLine> linesWithContents(std::string_view rest) {
+  std::vector<TextLine> lines;
+  for (int64_t number = 1; !rest.empty(); ++number) {
+    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(line.size());
+    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<size_t>(rest.size(), 1));
+    const std::string_view contents = trim(line);
+    if (contents.find_first_not_of("\t;,\" ") != std::string::npos && !contents.starts_with('#')) {
+      lines.push_back({number, line});
+    }
+  }
+  return lines;
+}
+
 Result<std::vector<TextRow>> parseTextTable(std::string_view bytes) {
-  const std::string contents = toUtf8(bytes);
+  const std::string contents = decodeText(bytes);
   const std::string found = describeContents(contents);
   QUENCH_REQUIRE(
       contents.find('\0') == std::string::npos && (found.empty() || found == "a text file"),
       describeMismatch(contents, "a list in plain text"));
-  const std::vector<Line> lines = linesWithContents(contents);
+  const std::vector<TextLine> lines = linesWithContents(contents);
   const std::string_view separator = chooseSeparator(lines);
   std::vector<TextRow> rows;
-  for (const Line& line : lines) {
+  for (const TextLine& line : lines) {
     std::vector<std::string> cells = splitCells(line.contents, separator);
     while (!cells.empty() && cells.back().empty()) {
       cells.pop_back();

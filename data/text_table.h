@@ -9,6 +9,18 @@
 
 namespace quench::data {
 
+/// Gives UTF-8, from that or from UTF-16 with a byte-order mark.
+std::string decodeText(std::string_view bytes);
+
+struct TextLine {
+  /// Counted from 1.
+  int64_t number = 0;
+  std::string_view contents;
+};
+
+/// Takes any line ending, and leaves out blank lines and `#` comments.
+std::vector<TextLine> linesWithContents(std::string_view rest);
+
 struct TextRow {
   /// Counted from 1, as an editor shows it.
   int64_t line = 0;

@@ -53,7 +53,7 @@ Result<std::vector<ops::Tensor>> chooseInputs(const BenchRequest& request,
     return madeUpInputs(program);
   }
   QUENCH_ASSIGN(const auto samples,
-                openSamples(*request.data, program.graph, program.image, reporter));
+                openSamples(*request.data, program.graph, program.image, reporter, program.states));
   QUENCH_ASSIGN(data::Sample sample, samples.load(0));
   return std::move(sample.inputs);
 }

@@ -7,7 +7,9 @@
 #include "driver/calibration.h"
 #include "driver/input_shapes.h"
 #include "driver/provenance.h"
+#include "driver/rules.h"
 #include "driver/samples.h"
+#include "driver/stream.h"
 #include "ir/to_graph.h"
 #include "quantization/already_quantized.h"
 
@@ -25,6 +27,8 @@ Result<Build> fromOnnx(const fs::path& path, const CompileOptions& options, Repo
       .checkpoint = {.sourceBytes = onnx.fileBytes(),
                      .image = options.image,
                      .provenance = {std::string(kCompiler), onnx.sha256(), recordImport(options)}}};
+  build.checkpoint.states = options.states;
+  build.onnxNodes = frontend::listNodes(onnx);
   if (!options.outputs.empty()) {
     QUENCH_TRY(onnx.dropInputsUnusedBy(options.outputs));
   }
@@ -34,6 +38,8 @@ Result<Build> fromOnnx(const fs::path& path, const CompileOptions& options, Repo
                                               std::bind_front(&Reporter::warning, &reporter)};
   QUENCH_ASSIGN(build.pipeline,
                 Pipeline::fromOnnx(std::move(onnx), importOptions, options.dumpFolder));
+  QUENCH_ASSIGN(const nn::ConvertedFunction converted, nn::toGraph(build.pipeline->function()));
+  QUENCH_TRY(artifact::validateStates(converted.graph, options.states));
   return build;
 }
 
@@ -70,24 +76,27 @@ Result<Build> open(const fs::path& path, const CompileOptions& options, Stage la
   return build;
 }
 
-Status checkImageOptions(const ops::ImageOptions& image, const ops::Graph& graph) {
+Status checkImageOptions(const ops::ImageOptions& image, std::span<const data::InputSpec> specs) {
   if (image == ops::ImageOptions()) {
     return {};
   }
-  const std::vector<data::InputSpec> specs = inputSpecsOf(graph);
-  QUENCH_REQUIRE(specs.size() == 1,
-                 "--mean, --std, --color and --resize need a model with one input, ",
+  const data::InputSpec* lone = data::loneInputOf(specs);
+  QUENCH_REQUIRE(lone, "--mean, --std, --color and --resize need a model with one input, ",
                  "but this one has ", specs.size());
-  QUENCH_TRY(within(data::ImageInput::create(specs[0], image), "the image options cannot apply"));
+  QUENCH_TRY(within(data::ImageInput::create(*lone, image), "the image options cannot apply"));
   return {};
 }
 
 Status openCalibration(Build& build, const CompileOptions& options, Reporter& reporter) {
   QUENCH_ASSIGN(const nn::ConvertedFunction converted, nn::toGraph(build.pipeline->function()));
-  QUENCH_TRY(checkImageOptions(build.checkpoint.image, converted.graph));
+  const std::vector<artifact::StatePair>& states = build.checkpoint.states;
+  QUENCH_TRY(checkImageOptions(build.checkpoint.image, inputSpecsOf(converted.graph, states)));
   if (options.calibration) {
+    if (states.empty()) {
+      suggestStates(converted.graph, reporter);
+    }
     QUENCH_ASSIGN(build.samples, openSamples(*options.calibration, converted.graph,
-                                             build.checkpoint.image, reporter));
+                                             build.checkpoint.image, reporter, states));
     QUENCH_TRY(warnIfRowsAreSamples(converted.graph, *build.samples, reporter));
   }
   return {};
@@ -151,6 +160,10 @@ Status quantize(Build& build, const CompileOptions& options, bool measures, Repo
   if (measures) {
     QUENCH_ASSIGN(build.floatArtifact, build.toArtifact());
   }
+  if (options.rules) {
+    QUENCH_ASSIGN(const Rules rules, readRules(*options.rules));
+    QUENCH_TRY(applyRules(rules, build.pipeline->function(), build.onnxNodes));
+  }
   DataSetRunner runner(*build.samples, reporter);
   QUENCH_TRY(build.pipeline->quantize(runner, options));
   checkpoint.calibratedRanges = runner.inputRanges();
@@ -193,6 +206,7 @@ Result<std::string> Build::toArtifact() const {
   generated.program.image = checkpoint.image;
   generated.program.calibratedRanges = checkpoint.calibratedRanges;
   generated.program.provenance = checkpoint.provenance;
+  generated.program.states = checkpoint.states;
   return artifact::write(generated.program);
 }
 

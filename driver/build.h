@@ -5,6 +5,7 @@
 #include "driver/checkpoint.h"
 #include "driver/pipeline.h"
 #include "driver/reporter.h"
+#include "frontend/node_list.h"
 
 namespace quench::driver {
 
@@ -16,6 +17,8 @@ struct Build {
   /// An artifact that computes in float, to measure against. Only a build that goes on to the
   /// schedule stage in int8, with samples, has one.
   std::string floatArtifact;
+  /// For rules. A saved model has none.
+  std::vector<frontend::ListedNode> onnxNodes;
 
   /// Runs the stages up to `last`, and refuses the options that act in none of them.
   static Result<Build> run(const std::filesystem::path& model, const CompileOptions& options,

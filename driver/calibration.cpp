@@ -3,6 +3,7 @@
 #include "driver/input_ranges.h"
 #include "driver/pipeline.h"
 #include "driver/samples.h"
+#include "driver/stream.h"
 #include "ir/to_graph.h"
 #include "quantization/equalize.h"
 
@@ -85,16 +86,17 @@ Status DataSetRunner::run(mlir::func::FuncOp function, std::string_view task,
   QUENCH_ASSIGN(const auto engine, Engine::create(snapshot.model, {.threads = 1, .fuse = false}));
   const std::vector<data::InputSpec> specs = inputSpecsOf(engine->graph());
   InputRanges ranges(engine->graph());
+  Stream stream(*engine, samples_);
   const auto runOne = [&](size_t, const data::Sample& sample) -> Status {
     QUENCH_TRY(data::checkCalibrationValues(sample, specs));
-    ranges.add(sample.inputs);
     Status observed;
     const auto see = [&](ops::ValueId id, const ops::TensorView& tensor) {
       if (snapshot.values[id] && observed.ok()) {
         observed = observer(snapshot.values[id], tensor);
       }
     };
-    QUENCH_TRY(within(engine->run(sample.inputs, see), sample.source));
+    QUENCH_TRY(stream.run(sample, see));
+    ranges.add(stream.inputs());
     return within(observed, sample.source);
   };
   QUENCH_TRY(forEachSample(samples_, task, reporter_, runOne));

@@ -7,6 +7,7 @@ constexpr llvm::StringLiteral kCheckpointAttribute = "nn.checkpoint";
 
 using ChannelValues = decltype(ops::ImageOptions::mean);
 using Ranges = std::vector<artifact::CalibratedRange>;
+using States = std::vector<artifact::StatePair>;
 
 void forEachField(auto& checkpoint, auto visit) {
   visit("compiler", checkpoint.provenance.compiler);
@@ -20,6 +21,7 @@ void forEachField(auto& checkpoint, auto visit) {
   visit("color", checkpoint.image.color);
   visit("resize", checkpoint.image.fit);
   visit("calibrated_ranges", checkpoint.calibratedRanges);
+  visit("states", checkpoint.states);
 }
 
 template <class Field>
@@ -32,6 +34,12 @@ mlir::Attribute encode(mlir::Builder& builder, const Field& field) {
       entries.push_back(
           builder.getArrayAttr({builder.getStringAttr(range.input),
                                 builder.getDenseF32ArrayAttr({range.low, range.high})}));
+    }
+    return builder.getArrayAttr(entries);
+  } else if constexpr (std::is_same_v<Field, States>) {
+    llvm::SmallVector<mlir::Attribute> entries;
+    for (const artifact::StatePair& pair : field) {
+      entries.push_back(builder.getStrArrayAttr({pair.output, pair.input}));
     }
     return builder.getArrayAttr(entries);
   } else {
@@ -79,6 +87,17 @@ bool decode(mlir::Attribute attribute, Ranges& field) {
   };
   const auto entries = mlir::dyn_cast<mlir::ArrayAttr>(attribute);
   return entries && llvm::all_of(entries, addRange);
+}
+
+bool decode(mlir::Attribute attribute, States& field) {
+  const auto addPair = [&](mlir::Attribute entry) {
+    const auto parts = mlir::dyn_cast<mlir::ArrayAttr>(entry);
+    artifact::StatePair& pair = field.emplace_back();
+    return parts && parts.size() == 2 && decode(parts[0], pair.output) &&
+           decode(parts[1], pair.input);
+  };
+  const auto entries = mlir::dyn_cast<mlir::ArrayAttr>(attribute);
+  return entries && llvm::all_of(entries, addPair);
 }
 
 }  // namespace

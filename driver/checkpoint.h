@@ -18,6 +18,7 @@ struct Checkpoint {
   ops::ImageOptions image;
   std::vector<artifact::CalibratedRange> calibratedRanges;
   artifact::Provenance provenance;
+  std::vector<artifact::StatePair> states;
 
   void attachTo(mlir::ModuleOp module) const;
   /// Takes it off the module again.

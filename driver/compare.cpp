@@ -72,8 +72,10 @@ Result<Comparison> compare(const CompareRequest& request, Reporter& reporter) {
     reporter.warning(text(request.artifact.string(), " was compiled from a file other than ",
                           request.model.string()));
   }
+  const auto& states = request.states.empty() ? program.states : request.states;
+  QUENCH_TRY(artifact::validateStates(program.graph, states));
   QUENCH_ASSIGN(const data::DataSet samples,
-                openSamples(request.data, program.graph, program.image, reporter));
+                openSamples(request.data, program.graph, program.image, reporter, states));
   QUENCH_TRY(warnIfRowsAreSamples(program.graph, samples, reporter));
   ComparisonOptions options{request.engine};
   QUENCH_ASSIGN(options.labels, findLabels(request, program.graph, samples, reporter));

@@ -16,6 +16,8 @@ struct CompareRequest {
   std::optional<std::filesystem::path> labels;
   /// Inputs that `--const` fixed to values too large for the artifact to record.
   std::map<std::string, ops::Tensor> constants;
+  /// Without any, those of the artifact.
+  std::vector<artifact::StatePair> states;
   EngineOptions engine;
 };
 

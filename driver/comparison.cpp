@@ -4,6 +4,7 @@
 
 #include "driver/input_ranges.h"
 #include "driver/samples.h"
+#include "driver/stream.h"
 
 namespace quench::driver {
 namespace {
@@ -136,19 +137,19 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
   const auto observing = [&](auto see) {
     return options.layers ? TensorObserver(std::bind_front(see, &layers)) : TensorObserver();
   };
+  Stream floatStream(*floatEngine, samples);
+  Stream artifactStream(*artifactEngine, samples);
   InputRanges ranges(graph);
   std::map<std::string, size_t> resized;
   const std::optional<int64_t> classes = classCountOf(graph);
   bool classifies = classes.has_value();
 
   const auto compareOne = [&](size_t index, const data::Sample& sample) -> Status {
-    ranges.add(sample.inputs);
     QUENCH_ASSIGN(const auto expected,
-                  within(floatEngine->run(sample.inputs, observing(&LayerMeters::seeReference)),
-                         sample.source));
+                  floatStream.run(sample, observing(&LayerMeters::seeReference)));
     QUENCH_ASSIGN(const auto actual,
-                  within(artifactEngine->run(sample.inputs, observing(&LayerMeters::seeCandidate)),
-                         sample.source));
+                  artifactStream.run(sample, observing(&LayerMeters::seeCandidate)));
+    ranges.add(floatStream.inputs());
     for (size_t output = 0; output < actual.size(); ++output) {
       // Rounding may move a score across a threshold, and with it the number of detections.
       const bool maySizeDiffer = !ops::isStatic(graph.typeOf(graph.outputs[output].value).shape);

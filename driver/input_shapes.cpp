@@ -6,7 +6,7 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
-#include "data/data_set.h"
+#include "driver/samples.h"
 
 namespace quench::driver {
 namespace {
@@ -80,6 +80,10 @@ class Resolver {
   }
 
   Result<std::map<std::string, ops::Shape>> run() {
+    for (const artifact::StatePair& pair : options_.states) {
+      QUENCH_REQUIRE(std::ranges::count(inputs_, pair.input, &Input::name) > 0, "--state ", pair,
+                     ": there is no input '", pair.input, "'; the model has ", listInputs());
+    }
     QUENCH_TRY(applyDims());
     for (const auto& [name, shape] : options_.shapes) {
       QUENCH_TRY(within(applyShape(name, shape), "--shape ", name));
@@ -217,6 +221,7 @@ class Resolver {
   Status applySamples() {
     std::vector<data::InputSpec> specs;
     std::ranges::transform(inputs_, std::back_inserter(specs), specOf);
+    markStates(specs, options_.states);
     QUENCH_ASSIGN(const auto samples,
                   data::DataSet::open(*options_.calibration, specs, options_.image));
     QUENCH_ASSIGN(const data::Sample first, samples.load(0));

@@ -125,7 +125,8 @@ Inspection inspect(const runtime::Model& model, int64_t fileBytes) {
       .inputs = summarize(graph, graph.inputs),
       .outputs = summarize(graph, graph.outputs),
       .image = program.image,
-      .provenance = program.provenance};
+      .provenance = program.provenance,
+      .states = program.states};
   for (const ops::Node& node : graph.nodes) {
     inspection.ops.push_back(summarize(graph, node));
   }

@@ -40,6 +40,7 @@ struct Inspection {
   std::vector<OpSummary> ops;
   ops::ImageOptions image;
   artifact::Provenance provenance;
+  std::vector<artifact::StatePair> states;
 };
 
 Inspection inspect(const runtime::Model& model, int64_t fileBytes);

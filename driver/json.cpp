@@ -34,6 +34,10 @@ Json describePort(const PortSummary& port) {
           {"shape", describeShape(port.type.shape)}};
 }
 
+Json describeState(const artifact::StatePair& pair) {
+  return {{"output", pair.output}, {"input", pair.input}};
+}
+
 Json describeOp(const OpSummary& op) {
   return {{"name", op.name},
           {"kind", op.kind},
@@ -95,6 +99,7 @@ Json describe(const Inspection& inspection) {
             {"resize", toString(inspection.image.fit)}}},
           {"inputs", listOf(inspection.inputs, describePort)},
           {"outputs", listOf(inspection.outputs, describePort)},
+          {"states", listOf(inspection.states, describeState)},
           {"ops", listOf(inspection.ops, describeOp)}};
 }
 

@@ -126,6 +126,17 @@ constexpr OptionSpec kSpecs[] = {
        return {};
      },
      Stage::import, Stage::import},
+    {"state", "OUTPUT=INPUT", "Take the samples as frames, and feed this output back to this input",
+     true,
+     [](Text value, CompileOptions& options) -> Status {
+       const auto [output, input] = llvm::StringRef(value).rsplit('=');
+       QUENCH_REQUIRE(!output.empty() && !input.empty(), "expected OUTPUT=INPUT");
+       options.states.push_back({output.str(), input.str()});
+       return {};
+     },
+     Stage::import, Stage::import},
+    {"rules", "FILE", "The precision and method of chosen layers, as JSON or a Paddle Lite list",
+     false, [](Text value, CompileOptions& options) { return assignPath(value, options.rules); }},
     {"mean", "V,...", "Subtracted from an image's pixels, which are 0..255. The default is 0",
      false,
      [](Text value, CompileOptions& options) {

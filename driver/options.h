@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "artifact/state.h"
 #include "ops/image_options.h"
 #include "ops/tensor.h"
 #include "quantization/precision.h"
@@ -40,6 +41,8 @@ struct CompileOptions {
   std::vector<std::filesystem::path> constantFiles;
   std::vector<std::string> outputs;
   std::optional<int64_t> maxPasses;
+  std::vector<artifact::StatePair> states;
+  std::optional<std::filesystem::path> rules;
   ops::ImageOptions image;
   std::optional<std::filesystem::path> dumpFolder;
   /// The options that `setOption` has set.

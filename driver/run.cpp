@@ -5,6 +5,7 @@
 #include "driver/input_ranges.h"
 #include "driver/pipeline.h"
 #include "driver/samples.h"
+#include "driver/stream.h"
 #include "driver/tensor_dump.h"
 
 namespace quench::driver {
@@ -89,8 +90,9 @@ Status checkResultPaths(const RunRequest& request, const data::DataSet& samples)
 
 Result<size_t> runSamples(const RunRequest& request, Engine& engine, Reporter& reporter) {
   const ops::Graph& graph = engine.graph();
-  QUENCH_ASSIGN(const data::DataSet samples,
-                openSamples(request.data, graph, engine.program().image, reporter));
+  QUENCH_ASSIGN(
+      const data::DataSet samples,
+      openSamples(request.data, graph, engine.program().image, reporter, engine.program().states));
   QUENCH_REQUIRE(
       !samples.holdsImages() || !isIr(request), request.model.string(),
       ": IR does not say how to preprocess an image; give arrays, such as the input that ",
@@ -98,16 +100,16 @@ Result<size_t> runSamples(const RunRequest& request, Engine& engine, Reporter& r
   QUENCH_TRY(checkResultPaths(request, samples));
   InputRanges ranges(graph);
   ResultFile file;
+  Stream stream(engine, samples);
   const auto runOne = [&](size_t index, const data::Sample& sample) -> Status {
     QUENCH_TRY(within(checkRowsAreSamples(graph, sample), samples.relativePath(index).string()));
-    ranges.add(sample.inputs);
     std::optional<TensorDump> dump;
     if (request.dumpFolder) {
       dump.emplace(graph,
                    samples.size() == 1 ? *request.dumpFolder : *request.dumpFolder / text(index));
     }
-    QUENCH_ASSIGN(auto outputs, within(engine.run(sample.inputs, dump ? dump->observer() : nullptr),
-                                       sample.source));
+    QUENCH_ASSIGN(auto outputs, stream.run(sample, dump ? dump->observer() : nullptr));
+    ranges.add(stream.inputs());
     QUENCH_TRY(dump ? dump->finish() : Status());
     QUENCH_TRY(file.add(graph, std::move(outputs), samples.stackIndex(index).has_value(),
                         sample.isRowOfBatch));

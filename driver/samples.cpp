@@ -1,19 +1,54 @@
 #include "driver/samples.h"
 
-namespace quench::driver {
+#include "llvm/ADT/StringRef.h"
 
-std::vector<data::InputSpec> inputSpecsOf(const ops::Graph& graph) {
+namespace quench::driver {
+namespace {
+
+void warnIfFramesAreOutOfOrder(const data::DataSet& samples, Reporter& reporter) {
+  for (size_t index = 1; index < samples.size(); ++index) {
+    if (!samples.continuesStream(index)) {
+      continue;
+    }
+    const std::string earlier = samples.relativePath(index - 1).string();
+    const std::string later = samples.relativePath(index).string();
+    if (llvm::StringRef(earlier).compare_numeric(later) > 0) {
+      reporter.warning(
+          text("the frame ", earlier, " comes before ", later,
+               ", because files are taken in bytewise order; pad the numbers with zeros"));
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+void markStates(std::span<data::InputSpec> specs, std::span<const artifact::StatePair> states) {
+  for (data::InputSpec& spec : specs) {
+    const auto pair = std::ranges::find(states, spec.name, &artifact::StatePair::input);
+    if (pair != states.end()) {
+      spec.stateFrom = pair->output;
+    }
+  }
+}
+
+std::vector<data::InputSpec> inputSpecsOf(const ops::Graph& graph,
+                                          std::span<const artifact::StatePair> states) {
   std::vector<data::InputSpec> specs;
   specs.reserve(graph.inputs.size());
   for (const ops::Port& input : graph.inputs) {
     specs.push_back(data::specOf(input.name, graph.typeOf(input.value)));
   }
+  markStates(specs, states);
   return specs;
 }
 
 Result<data::DataSet> openSamples(const std::filesystem::path& path, const ops::Graph& graph,
-                                  const ops::ImageOptions& image, Reporter& reporter) {
-  QUENCH_ASSIGN(data::DataSet samples, data::DataSet::open(path, inputSpecsOf(graph), image));
+                                  const ops::ImageOptions& image, Reporter& reporter,
+                                  std::span<const artifact::StatePair> states) {
+  QUENCH_ASSIGN(data::DataSet samples,
+                data::DataSet::open(path, inputSpecsOf(graph, states), image));
+  warnIfFramesAreOutOfOrder(samples, reporter);
   for (const std::string& note : samples.notes()) {
     reporter.note(note);
   }
@@ -61,7 +96,7 @@ Status forEachSample(const data::DataSet& samples, std::string_view task, Report
                      size_t limit) {
   const size_t count = std::min(samples.size(), limit);
   for (size_t done = 0; done < count; ++done) {
-    const size_t index = done * samples.size() / count;
+    const size_t index = samples.isStreaming() ? done : done * samples.size() / count;
     QUENCH_ASSIGN(const data::Sample sample, samples.load(index));
     QUENCH_TRY(visit(index, sample));
     reporter.progress(task, done + 1, count);

@@ -3,17 +3,22 @@
 
 #include <functional>
 
+#include "artifact/state.h"
 #include "data/data_set.h"
 #include "driver/reporter.h"
 #include "ops/graph.h"
 
 namespace quench::driver {
 
-std::vector<data::InputSpec> inputSpecsOf(const ops::Graph& graph);
+std::vector<data::InputSpec> inputSpecsOf(const ops::Graph& graph,
+                                          std::span<const artifact::StatePair> states = {});
+void markStates(std::span<data::InputSpec> specs, std::span<const artifact::StatePair> states);
 
-/// Also passes on what the user should know about the data.
+/// Also passes on what the user should know about the data. With states, run the samples through a
+/// `Stream`.
 Result<data::DataSet> openSamples(const std::filesystem::path& path, const ops::Graph& graph,
-                                  const ops::ImageOptions& image, Reporter& reporter);
+                                  const ops::ImageOptions& image, Reporter& reporter,
+                                  std::span<const artifact::StatePair> states = {});
 
 /// An array that is too long for a range of sizes also reads as a stack of single rows, but that
 /// axis need not be a batch.
@@ -23,7 +28,8 @@ Status checkRowsAreSamples(const ops::Graph& graph, const data::Sample& sample);
 Status warnIfRowsAreSamples(const ops::Graph& graph, const data::DataSet& samples,
                             Reporter& reporter);
 
-/// Visits at most `limit` samples in order, spread evenly over the set, as `visit(index, sample)`.
+/// Visits at most `limit` samples in order, as `visit(index, sample)`. They are spread evenly over
+/// the set, unless they are frames, which must be consecutive.
 Status forEachSample(const data::DataSet& samples, std::string_view task, Reporter& reporter,
                      const std::function<Status(size_t, const data::Sample&)>& visit,
                      size_t limit = SIZE_MAX);

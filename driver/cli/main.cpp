@@ -129,7 +129,8 @@ Command building(CLI::App* parser, const std::string& outputKind, const std::str
             const auto& [model, output, options, stage] = *arguments;
             std::error_code missing;
             std::vector<fs::path> inputs = options.constantFiles;
-            inputs.insert(inputs.end(), {model, options.calibration.value_or("")});
+            inputs.insert(inputs.end(),
+                          {model, options.calibration.value_or(""), options.rules.value_or("")});
             for (const fs::path& input : inputs) {
               QUENCH_REQUIRE(!fs::equivalent(input, output, missing), output.string(), ": the ",
                              product, " would overwrite this input; choose another -o");
@@ -213,11 +214,14 @@ Command compareCommand(CLI::App& app) {
   addEngine(parser, request->engine.kind,
             "Both give the same integers. The default, the runtime, is faster");
   addThreads(parser, request->engine.threads);
-  addCompileOption(
-      parser, *std::ranges::find(driver::compileOptionSpecs(), "const", &driver::OptionSpec::name),
-      *fixed);
+  for (const driver::OptionSpec& spec : driver::compileOptionSpecs()) {
+    if (spec.name == "const" || spec.name == "state") {
+      addCompileOption(parser, spec, *fixed);
+    }
+  }
   return reporting(parser, [=](Terminal& terminal) {
     request->constants = fixed->constants;
+    request->states = fixed->states;
     return driver::compare(*request, terminal);
   });
 }

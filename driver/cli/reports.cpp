@@ -199,6 +199,9 @@ std::string toText(const driver::Inspection& inspection) {
       table.add({role, text(port.name, ": ", port.type)});
     }
   }
+  for (const artifact::StatePair& pair : inspection.states) {
+    table.add({"State", text(pair.output, " feeds ", pair.input)});
+  }
   if (const ops::ImageOptions& image = inspection.image; image != ops::ImageOptions()) {
     table.add(
         {"Images", text("--mean ", join(image.mean, ","), " --std ", join(image.deviation, ","),

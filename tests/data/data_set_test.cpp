@@ -33,6 +33,20 @@ TEST_F(DataSets, AStackReplacesTheBatchAxisOrPrecedesIt) {
   }
 }
 
+TEST_F(DataSets, ASelectionKeepsAStreamUpToEachGap) {
+  const std::vector<InputSpec> specs{{"a", ElementType::f32, {2}},
+                                     {"state", ElementType::f32, {3}, {}, "next"}};
+  const DataSet all = must(DataSet::open(write("a.npy", ramp({6, 2})), specs, {}));
+  const DataSet view = all.select({0, 1, 2, 4, 5}).select({1, 2, 3, 4});
+  ASSERT_EQ(view.size(), 4U);
+  EXPECT_EQ(view.stackIndex(2), 4U);
+  EXPECT_EQ(must(view.load(2)).inputs,
+            (std::vector{ramp({2}, 8.0F), Tensor(ElementType::f32, {3})}));
+  for (size_t index = 0; index < view.size(); ++index) {
+    EXPECT_EQ(must(view.load(index)).continuesStream, index % 2 == 1);
+  }
+}
+
 TEST_F(DataSets, RowsAreRightInAnyStorageAndOrder) {
   const auto compressed = DataSet::open(
       fixture("compressed.npz"),

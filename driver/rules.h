@@ -1,0 +1,48 @@
+// Rules that set the precision and the range method of chosen layers. docs/rules.md describes them.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "frontend/node_list.h"
+#include "ir/dialect.h"
+#include "quantization/precision.h"
+#include "quantization/range.h"
+
+namespace quench::driver {
+
+/// The names of an op that a rule can go by. `tensor` is those that it reads and `result` those
+/// that it writes. `paddle_op` is `op` with Paddle's names for op types.
+QUENCH_NAMED_ENUM(RuleKey, node, op, tensor, result, paddle_op);
+
+/// It holds if any of the patterns matches.
+struct Condition {
+  RuleKey key = RuleKey::node;
+  std::vector<std::string> patterns;
+};
+
+struct Rule {
+  /// For messages, such as `rules.json: line 3`.
+  std::string place;
+  /// All must hold.
+  std::vector<Condition> conditions;
+  std::optional<quantization::Precision> precision;
+  std::optional<quantization::RangeChoice> range;
+};
+
+/// Later ones win.
+using Rules = std::vector<Rule>;
+
+/// Takes JSON or a Paddle Lite list. `source` names the text in messages.
+Result<Rules> parseRules(std::string_view bytes, std::string_view source);
+Result<Rules> readRules(const std::filesystem::path& path);
+
+/// Writes the requests of quantization/requests.h on optimized IR. With the model's `nodes`, rules
+/// can also name the weights and inner tensors that the IR has forgotten.
+Status applyRules(const Rules& rules, mlir::func::FuncOp function,
+                  std::span<const frontend::ListedNode> nodes = {});
+
+}  // namespace quench::driver

@@ -72,27 +72,27 @@ def data_folder(data_dir: Path | None = None) -> Path:
     return Path(folder)
 
 
-def six_cnns(data_dir: Path | None = None) -> list[Model]:
+def image_model(name: str, data_dir: Path | None = None) -> Model:
+    """As models.json describes it."""
     folder = data_folder(data_dir) / "models"
-    entries = json.loads((folder / "models.json").read_text(encoding="utf-8-sig"))
-    models = []
-    for name in SIX_CNNS:
-        (model_input,) = entries[name]["inputs"]
-        image = entries[name]["image"]
-        models.append(
-            Model(
-                name=name,
-                path=folder / f"{name}.onnx",
-                input_name=model_input["name"],
-                shape=tuple(model_input["shape"]),
-                layout=image["layout"],
-                mean=tuple(np.ravel(image["mean"]).tolist()),
-                std=tuple(np.ravel(image["std"]).tolist()),
-                color=image["colour"],
-                resize=image["resize"],
-            )
-        )
-    return models
+    entry = json.loads((folder / "models.json").read_text(encoding="utf-8-sig"))[name]
+    (model_input,) = entry["inputs"]
+    image = entry["image"]
+    return Model(
+        name=name,
+        path=folder / f"{name}.onnx",
+        input_name=model_input["name"],
+        shape=tuple(model_input["shape"]),
+        layout=image["layout"],
+        mean=tuple(np.ravel(image["mean"]).tolist()),
+        std=tuple(np.ravel(image["std"]).tolist()),
+        color=image["colour"],
+        resize=image["resize"],
+    )
+
+
+def six_cnns(data_dir: Path | None = None) -> list[Model]:
+    return [image_model(name, data_dir) for name in SIX_CNNS]
 
 
 def exported(models_dir: Path) -> list[Model]:

@@ -14,8 +14,8 @@ import numpy as np
 import onnxruntime
 
 from benchmarks import peer, product
+from benchmarks.engines import Array
 from benchmarks.export_models import EXPORTERS, PUBLISHED, TRANSFORMERS
-from benchmarks.peer import Array
 
 GOAL_DB = 70
 # The models that leave their sizes open: each name's range, and the sizes to try.

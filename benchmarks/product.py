@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.catalog import Model, Samples
-from benchmarks.peer import Array
+from benchmarks.engines import Array
 
 BUILD_VARIABLE = "QUENCH_BUILD"
 REPOSITORY = Path(__file__).resolve().parent.parent

@@ -9,11 +9,15 @@ namespace quench::artifact {
 namespace {
 
 constexpr size_t kChecksumEnd = offsetof(Header, formatVersion);
+/// The hardware does not prefetch across pages. One page ahead measured best.
+constexpr size_t kPrefetchBytes = 4096;
+/// How much is summed between two reports of progress.
+constexpr size_t kPieceBytes = size_t{4} << 20;
 
 /// Eight interleaved multiply-and-rotate hashes, so that it runs at the speed of memory without
 /// special instructions. Each step is a bijection, so a change to one word always shows. It detects
 /// damage, not tampering: safety rests on validation.
-uint64_t checksum(std::span<const std::byte> bytes) {
+uint64_t checksum(std::span<const std::byte> bytes, const Progress& progress) {
   constexpr uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;  // 2^64 over the golden ratio.
   const auto mix = [](uint64_t state, uint64_t word) {
     return std::rotl((state ^ word) * kOddMultiplier, 29);
@@ -27,8 +31,16 @@ uint64_t checksum(std::span<const std::byte> bytes) {
     }
   };
   uint64_t total = bytes.size();
-  for (; bytes.size() >= sizeof(lanes); bytes = bytes.subspan(sizeof(lanes))) {
-    absorb(bytes.data(), sizeof(lanes));
+  while (bytes.size() >= sizeof(lanes)) {
+    const size_t piece = std::min(kPieceBytes, bytes.size() / sizeof(lanes) * sizeof(lanes));
+    for (size_t at = 0; at < piece; at += sizeof(lanes)) {
+      __builtin_prefetch(&bytes[std::min(at + kPrefetchBytes, bytes.size() - 1)], 0, 2);
+      absorb(&bytes[at], sizeof(lanes));
+    }
+    if (progress) {
+      progress(bytes.first(piece));
+    }
+    bytes = bytes.subspan(piece);
   }
   absorb(bytes.data(), bytes.size());
   for (const uint64_t lane : lanes) {
@@ -60,13 +72,19 @@ Result<Sections> openContainer(std::span<const std::byte> file) {
                  start + header.weightBytes, " bytes");
   QUENCH_REQUIRE(header.weightBytes == file.size() - start, "the artifact has ",
                  file.size() - start - header.weightBytes, " stray bytes at its end");
-  QUENCH_REQUIRE(header.checksum == checksum(file.subspan(kChecksumEnd)),
-                 "the artifact is damaged: its checksum does not match");
   return Sections{file.subspan(sizeof(Header), header.metadataBytes), file.subspan(start)};
 }
 
+Status checkChecksum(std::span<const std::byte> file, const Progress& progress) {
+  uint64_t stored = 0;
+  std::memcpy(&stored, &file[offsetof(Header, checksum)], sizeof(stored));
+  QUENCH_REQUIRE(stored == checksum(file.subspan(kChecksumEnd), progress),
+                 "the artifact is damaged: its checksum does not match");
+  return {};
+}
+
 void sealContainer(std::span<std::byte> file) {
-  const uint64_t sum = checksum(file.subspan(kChecksumEnd));
+  const uint64_t sum = checksum(file.subspan(kChecksumEnd), {});
   std::memcpy(&file[offsetof(Header, checksum)], &sum, sizeof(sum));
 }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -39,8 +40,14 @@ struct Sections {
 /// Where the weight segment starts.
 uint64_t weightsOffset(const Header& header);
 
-/// Checks the header, the sizes and the checksum.
+/// Checks the header and the sizes.
 Result<Sections> openContainer(std::span<const std::byte> file);
+
+/// Hears of each piece of a file, in order, once that has been read.
+using Progress = std::function<void(std::span<const std::byte> piece)>;
+
+/// For a file that has passed `openContainer`.
+Status checkChecksum(std::span<const std::byte> file, const Progress& progress);
 
 /// Stores the checksum in a file that is otherwise complete.
 void sealContainer(std::span<std::byte> file);

@@ -207,12 +207,7 @@ Result<Program> readProgram(const schema::Artifact& stored, std::span<const std:
   return program;
 }
 
-}  // namespace
-
-Result<Program> read(std::span<const std::byte> file) {
-  QUENCH_REQUIRE(reinterpret_cast<uintptr_t>(file.data()) % alignof(uint64_t) == 0,
-                 "the artifact's bytes must be aligned to ", alignof(uint64_t), " bytes");
-  QUENCH_ASSIGN(const Sections sections, openContainer(file));
+Result<Program> readSections(const Sections& sections) {
   // The verifier asserts on a buffer beyond its own limit.
   QUENCH_REQUIRE(sections.metadata.size() < FLATBUFFERS_MAX_BUFFER_SIZE,
                  "the artifact's metadata is too large");
@@ -225,6 +220,50 @@ Result<Program> read(std::span<const std::byte> file) {
                    view(feature), "', which this Quench lacks; upgrade Quench");
   }
   return within(readProgram(stored, sections.weights), "the artifact is invalid");
+}
+
+/// The large constants that only gathers read, such as embeddings, of which a run needs a few rows.
+std::vector<std::span<const std::byte>> tablesOf(const ops::Graph& graph) {
+  constexpr size_t kMinTableBytes = size_t{1} << 20;
+  std::vector<bool> isReadWhole(graph.values.size());
+  for (const ops::Node& node : graph.nodes) {
+    for (const ops::ValueId input :
+         std::span(node.inputs).subspan(ops::isOneOf<ops::Gather>(node.op) ? 1 : 0)) {
+      isReadWhole[input] = true;
+    }
+  }
+  std::vector<std::span<const std::byte>> tables;
+  for (size_t id = 0; id < graph.values.size(); ++id) {
+    const std::optional<ops::Constant>& constant = graph.values[id].constant;
+    if (constant && !isReadWhole[id] && constant->bytes.size() >= kMinTableBytes) {
+      tables.push_back(constant->bytes);
+    }
+  }
+  return tables;
+}
+
+}  // namespace
+
+Result<Program> read(std::span<const std::byte> file, const Release& release) {
+  QUENCH_REQUIRE(reinterpret_cast<uintptr_t>(file.data()) % alignof(uint64_t) == 0,
+                 "the artifact's bytes must be aligned to ", alignof(uint64_t), " bytes");
+  QUENCH_ASSIGN(const Sections sections, openContainer(file));
+  // The checksum comes second, once the tables are known, but its error is the one to report.
+  Result<Program> program = readSections(sections);
+  std::vector<std::span<const std::byte>> tables;
+  if (program.ok() && release) {
+    tables = tablesOf(program->graph);
+  }
+  QUENCH_TRY(checkChecksum(file, [&](std::span<const std::byte> piece) {
+    for (const std::span<const std::byte> table : tables) {
+      const std::byte* end = std::min(table.data() + table.size(), piece.data() + piece.size());
+      if (end > std::max(table.data(), piece.data())) {
+        // From the table's start, since a fault also maps the pages just before its own.
+        release({table.data(), end});
+      }
+    }
+  }));
+  return program;
 }
 
 }  // namespace quench::artifact

@@ -37,7 +37,7 @@ endif()
 # What the runtime adds.
 file(GLOB tuned_sources CONFIGURE_DEPENDS tuned/*.cpp)
 add_library(quench_kernels STATIC
-  ${tuned_sources} choice.cpp fallback.cpp instruction_set.cpp kernel.cpp)
+  ${tuned_sources} choice.cpp fallback.cpp instruction_set.cpp kernel.cpp pages.cpp)
 quench_own_target(quench_kernels)
 target_link_libraries(quench_kernels PUBLIC quench_reference PRIVATE quench_microkernels)
 target_compile_options(quench_kernels PRIVATE -O2 -fno-exceptions -fno-rtti)

@@ -34,6 +34,7 @@ def ExpandWeights : FunctionPass<"nn-expand-weights"> {
   let summary = "Fold each dequantize of a constant, and note on weights how they were quantized";
   let description = [{
     From those attributes (ir/weight_storage.h), codegen stores the f32 weights as their integers.
+    A table that a gather picks rows of stays integers too.
   }];
 }
 

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/integers.h"
+
 namespace quench::runtime {
 namespace {
 
@@ -37,6 +39,16 @@ Result<MappedFile> MappedFile::open(const std::string& path) {
   MappedFile file;
   file.bytes_ = *bytes;
   return file;
+}
+
+void MappedFile::release(std::span<const std::byte> part) const {
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  const int64_t offset = part.data() - bytes_.data();
+  const int64_t begin = roundUp(offset, page);
+  const int64_t end = (offset + std::ssize(part)) / page * page;
+  if (begin < end) {
+    madvise(&bytes_[begin], end - begin, MADV_DONTNEED);
+  }
 }
 
 MappedFile::~MappedFile() {

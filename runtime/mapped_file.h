@@ -24,6 +24,9 @@ class MappedFile {
   ~MappedFile();
 
   std::span<const std::byte> bytes() const { return bytes_; }
+  /// Takes the pages within a part of `bytes()` out of the process's memory. Reading brings them
+  /// back.
+  void release(std::span<const std::byte> part) const;
 
  private:
   std::span<std::byte> bytes_;

@@ -13,7 +13,8 @@ Model::~Model() = default;
 
 Result<std::shared_ptr<const Model>> Model::load(const std::string& path) {
   QUENCH_ASSIGN(MappedFile file, within(MappedFile::open(path), path));
-  QUENCH_ASSIGN(artifact::Program program, within(artifact::read(file.bytes()), path));
+  const artifact::Release release = std::bind_front(&MappedFile::release, &file);
+  QUENCH_ASSIGN(artifact::Program program, within(artifact::read(file.bytes(), release), path));
   return prepare(std::move(program), std::move(file));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "kernels/pages.h"
 #include "runtime/processors.h"
 #include "runtime/schedule.h"
 #include "runtime/thread_pool.h"
@@ -148,8 +149,7 @@ Status Session::acquireWorkspace(std::span<std::byte> offered) {
     schedule_->placeWorkspace(offered.data());
     return {};
   }
-  ownWorkspace_.reset(
-      std::aligned_alloc(artifact::kAlignment, std::max(needed, artifact::kAlignment)));
+  ownWorkspace_.reset(kernels::allocatePages(needed));
   QUENCH_REQUIRE(ownWorkspace_, "cannot allocate a workspace of ", needed, " bytes");
   schedule_->placeWorkspace(static_cast<std::byte*>(ownWorkspace_.get()));
   return {};

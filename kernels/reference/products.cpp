@@ -3,6 +3,9 @@
 namespace quench::kernels::reference {
 namespace {
 
+/// Output channels that share one walk over a window, which costs more than a few products do.
+constexpr int64_t kChannelsAtOnce = 64;
+
 /// The arithmetic of an op with f32 weights.
 template <class Input>
 struct FloatProducts {
@@ -70,18 +73,25 @@ void convolve(const Convolution& op, Inputs inputs, Output output, Source source
       ops::resolveWindow(op.window, ops::spatialAxes(weights), inputs[0].shape, output.shape);
   const int64_t taps = ops::elementCount(ops::spatialAxes(weights));
   const int64_t outputs = weights[0];
+  const int64_t groupOutputs = outputs / op.groups;
   const int64_t groupInputs = weights.back();
 
   withProducts(op.rescale, inputs, output, [&](const auto& products) {
+    std::array<std::decay_t<decltype(products.bias[0])>, kChannelsAtOnce> sums;
     forEachPixel(output.shape[0], axes, [&](int64_t index, const Pixel& pixel) {
-      for (int64_t channel = 0; channel < outputs; ++channel) {
-        const int64_t group = channel / (outputs / op.groups);
-        auto sum = products.bias[channel];
+      for (int64_t first = 0, count = 0; first < outputs; first += count) {
+        const int64_t group = first / groupOutputs;
+        count = std::min(kChannelsAtOnce, (group + 1) * groupOutputs - first);
+        std::copy_n(&products.bias[first], count, sums.begin());
         forEachTap(axes, pixel, source, [&](int64_t tap, int64_t inputPixel) {
-          sum = products.add(sum, (inputPixel * op.groups + group) * groupInputs,
-                             (channel * taps + tap) * groupInputs, groupInputs);
+          for (int64_t n = 0; n < count; ++n) {
+            sums[n] = products.add(sums[n], (inputPixel * op.groups + group) * groupInputs,
+                                   ((first + n) * taps + tap) * groupInputs, groupInputs);
+          }
         });
-        products.finish(sum, channel, index * outputs + channel);
+        for (int64_t n = 0; n < count; ++n) {
+          products.finish(sums[n], first + n, index * outputs + first + n);
+        }
       }
     });
   });

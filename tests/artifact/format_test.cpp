@@ -133,6 +133,39 @@ TEST_F(Format, TheChecksumShowsAChangeToAnyByte) {
   }
 }
 
+TEST_F(Format, DamageIsNamedAsSuchEvenWhereItMakesTheMetadataInvalid) {
+  std::string damaged = file;
+  damaged[file.find("slice")] = 'x';
+  EXPECT_THAT(load(bytesOf(damaged)), FailsWith("checksum does not match"));
+}
+
+TEST(Loading, ReleasesTheTablesThatOnlyGathersRead) {
+  const ops::Tensor table(ops::ElementType::f32, {3 << 20, 1});
+  testing::WorkedGraph worked;
+  const ops::ValueId index = worked.input(ops::Tensor::of<int32_t>({}, {7}));
+  const ops::ValueId rows = worked.constant(table);
+  worked.output(worked.apply(ops::Gather{}, {rows, index}));
+  Program program{worked.graph, {0, {{Home::input, 0, 4}, {Home::output, 0, 4}}}};
+  program.memory.placements = {{0, 0, 1}, {}, {1, 0, 1}};
+  const auto releases = [&] {
+    const std::string file = write(program);
+    std::vector<std::span<const std::byte>> parts;
+    const Result<Program> loaded = read(bytesOf(file), [&](auto part) { parts.push_back(part); });
+    EXPECT_THAT(loaded.ok() ? Status() : loaded.error(), Succeeds());
+    const std::span<const std::byte> stored = loaded->graph.values[rows].constant->bytes;
+    for (const std::span<const std::byte> part : parts) {
+      EXPECT_TRUE(part.data() == stored.data() && part.size() <= stored.size());
+    }
+    return parts.size();
+  };
+  EXPECT_GT(releases(), 2U) << "the table must not be in memory all at once";
+
+  program.graph.nodes[0].op = ops::Reduce{ops::ReduceKind::sum, {0}};
+  program.graph.nodes[0].inputs = {rows};
+  program.graph.values.back().type.shape = {1, 1};
+  EXPECT_EQ(releases(), 0U);
+}
+
 // Reading or writing out of bounds ends this at a guard page, or in the sanitizers' build.
 TEST_F(Format, AnyByteChangedUnderAValidChecksumIsRefusedOrRuns) {
   const testing::GuardedMemory memory(roundUp(std::ssize(file), int64_t{8}));

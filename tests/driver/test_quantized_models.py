@@ -242,3 +242,21 @@ def test_quantized_weights_alone_make_a_float_model(quench):
     assert_matches(quench, graph, samples, 120)
     assert precisions(quench.compile(graph, samples)) == {"int8"}
     assert_matches(quench, graph, samples, 30)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_a_quantized_embedding_table_stays_small(quench, axis):
+    graph = Graph()
+    table = graph.random.integers(0, 256, (200, 64))
+    count = () if axis is None else table.shape[axis]
+    real = graph.op(
+        "DequantizeLinear",
+        typed(graph, table, np.uint8),
+        graph.random.uniform(0.01, 0.1, count),
+        typed(graph, graph.random.integers(0, 256, count), np.uint8),
+        axis=axis or 0,
+    )
+    rows = graph.op("Gather", real, graph.input([2, 3], element=TensorProto.INT64))
+    graph.output(graph.op("MatMul", rows, graph.weights(64, 2)))
+    assert quench.compile(graph)["weight_bytes"] < 2 * table.size
+    assert_matches(quench, graph, {"x": graph.random.integers(-200, 200, (2, 2, 3))}, 120)

@@ -118,7 +118,7 @@ def convolutional(bench: Bench, workloads: list[Workload]) -> None:
 
 
 def convolutional_goals(to: Report, margins: tuple[float, ...], shares: tuple[float, ...]) -> None:
-    models = f"The {len(margins)} CNNs that read photos"
+    models = f"The CNNs that read photos ({len(margins)})"
     least, mean = min(margins), statistics.fmean(margins)
     to.goal(f"{models} are never below ONNX Runtime", f"at least {least:+.1f} dB", least >= 0)
     goal = f"{models} are {MIN_MEAN_MARGIN_DB} dB above it on average"

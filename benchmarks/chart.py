@@ -11,6 +11,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from benchmarks import race, report
 from benchmarks.engines import ENGINES
@@ -19,7 +20,7 @@ from benchmarks.race import Race
 COLORS = {"f32": "#3572c6", "int8": "#e8892b"}
 TITLES = {"f32": "f32, against the peers' f32", "int8": "int8, against their f32 and int8"}
 INK, FAINT_INK = "#1f2328", "#656d76"
-WIDTH_INCHES, ROW_INCHES, MARGIN_INCHES = 8.4, 0.235, 1.15
+WIDTH_INCHES, ROW_INCHES, MARGIN_INCHES = 8.4, 0.235, 1.4
 STYLE = {
     "font.size": 9,
     "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
@@ -31,9 +32,8 @@ STYLE = {
 }
 
 
-def draw_panel(axes: Any, precision: str, speedups: list[float | None]) -> None:
+def draw_panel(axes: Any, precision: str, speedups: list[float | None], longest: float) -> None:
     """One bar for each row. The last is the mean, and a row without a figure stays empty."""
-    longest = max((each for each in speedups if each), default=1)
     for row, speedup in enumerate(speedups):
         if speedup:
             is_mean = row == len(speedups) - 1
@@ -42,7 +42,7 @@ def draw_panel(axes: Any, precision: str, speedups: list[float | None]) -> None:
             weight = "bold" if is_mean else "normal"
             axes.text(max(speedup, 1) + longest / 50, row, label, va="center", weight=weight)
     axes.axvline(1, color=INK, linewidth=0.8)
-    axes.set_xlim(0, max(longest, 1) * 1.18)
+    axes.set_xlim(0, longest * 1.18)
     axes.set_xticks([1], ["fastest peer"], color=FAINT_INK)
     axes.set_title(TITLES[precision], loc="left", color=COLORS[precision], weight="bold", size=9.5)
     axes.tick_params(length=0)
@@ -63,13 +63,18 @@ def draw(figures: dict[str, Any], path: Path) -> None:
     table = (everything[0].threads, everything[0].held_out)
     races = [each for each in everything if (each.threads, each.held_out) == table]
     rows = [*(each.model for each in races), "", "geometric mean"]
+    # Both panels have one scale.
+    longest = max(1, *(each.speedup(precision) or 0 for each in races for precision in COLORS))
     with matplotlib.rc_context(STYLE):
         height = MARGIN_INCHES + ROW_INCHES * len(rows)
-        figure = Figure((WIDTH_INCHES, height), layout="constrained")
+        figure = Figure(
+            (WIDTH_INCHES, height), layout=ConstrainedLayoutEngine(h_pad=0.09, w_pad=0.15)
+        )
         panels = figure.subplots(1, len(race.PRECISIONS), sharey=True)
         for axes, precision in zip(panels, race.PRECISIONS, strict=True):
             speedups = [each.speedup(precision) for each in races]
-            draw_panel(axes, precision, [*speedups, None, race.mean_speedup(races, precision)])
+            mean = race.mean_speedup(races, precision)
+            draw_panel(axes, precision, [*speedups, None, mean], longest)
         panels[0].set_yticks(range(len(rows)), rows, color=INK)
         panels[0].get_yticklabels()[-1].set_weight("bold")
         panels[0].set_ylim(len(rows) - 0.4, -0.6)

@@ -24,7 +24,8 @@ class Session:
             self._request.set_tensor(name, openvino.Tensor(values, shared_memory=True))
 
     def run(self) -> None:
-        self._request.infer(share_outputs=True)
+        # The public wrapper adds 6 microseconds, which the smallest models would show.
+        openvino._pyopenvino.InferRequest.infer(self._request, {}, True, False)
 
     def outputs(self) -> list[Array]:
         return [tensor.data.copy() for tensor in self._request.output_tensors]

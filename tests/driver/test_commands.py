@@ -109,7 +109,9 @@ def test_inspect_describes_the_artifact(quench, classifier):
     assert conv.items() <= ops["conv"].items()
     assert (ops["linear"]["precision"], ops["linear"]["type"]) == ("int8", "f32")
     assert ops["softmax"]["precision"] == "f32"
-    assert re.search(r"first +conv +int8 +i8\[1, 6, 6, 8\]", quench("inspect", "model.qm").stdout)
+    assert re.search(
+        r"first +conv +int8 +int8 +i8\[1, 6, 6, 8\]", quench("inspect", "model.qm").stdout
+    )
 
 
 def test_integers_that_depend_on_the_maths_library_are_not_exact(quench):

@@ -4,6 +4,7 @@
 
 #include "codegen/aliasing.h"
 #include "codegen/arena.h"
+#include "codegen/memory_plan.h"
 #include "codegen/weights.h"
 #include "ir/to_graph.h"
 
@@ -43,6 +44,8 @@ void separateOutputs(ops::Graph& graph) {
   }
 }
 
+}  // namespace
+
 void planMemory(artifact::Program& program) {
   assignBuffers(program);
   const std::vector<ops::Interval> lifetimes = artifact::bufferLifetimes(program);
@@ -60,8 +63,6 @@ void planMemory(artifact::Program& program) {
     buffer->location = offset;
   }
 }
-
-}  // namespace
 
 Result<GeneratedProgram> generate(mlir::func::FuncOp function) {
   QUENCH_ASSIGN(nn::ConvertedFunction converted, nn::toGraph(function));

@@ -11,6 +11,16 @@ quench_use_ir_header(quench_driver)
 set_source_files_properties(build.cpp export.cpp PROPERTIES
   COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")
 
+# These pass over every element of every layer.
+set_source_files_properties(channel_meter.cpp histogram_pair.cpp metrics.cpp rounding.cpp PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-O3;-fno-math-errno")
+
+# The report's template becomes a string literal.
+file(READ report/page.html page)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/driver/report/page.html.inc
+  CONTENT [[R"html(@page@)html"]] @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.html)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(quench ${cli_sources})
 quench_own_target(quench)

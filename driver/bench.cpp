@@ -97,6 +97,7 @@ class Profiler : public runtime::Observer {
     for (const auto& [first, step] : steps_) {
       profile.push_back(step.first);
       profile.back().medianMs = percentile(step.second, 50);
+      profile.back().firstNode = first;
     }
     return profile;
   }

@@ -24,6 +24,8 @@ struct StepTime {
   std::vector<OpSummary> ops;
   std::string kernel;
   double medianMs = 0;
+  /// The index of the first op.
+  size_t firstNode = 0;
 };
 
 struct Benchmark {

@@ -2,17 +2,38 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
+
+#include "driver/formatting.h"
+#include "driver/json_input.h"
 
 namespace quench::driver {
 namespace {
 
-// An error of a tenth of the signal's amplitude.
-constexpr double kPoorDb = 20;
-// About the best that one rounding to 8 bits leaves, so a fall to here is no layer's fault.
-constexpr double kBestInt8Db = 45;
-constexpr size_t kBlamedLayers = 3;
+constexpr size_t kLayersInWarning = 3;
 
-std::string wholeDecibels(double sqnr) { return text(std::lround(std::floor(sqnr))); }
+/// JSON cannot hold a name that is not UTF-8, so a wildcard stands for each byte beyond ASCII.
+std::string patternFor(std::string name) {
+  if (!llvm::json::isUTF8(name)) {
+    std::ranges::replace_if(name, [](char byte) { return !llvm::isASCII(byte); }, '?');
+  }
+  return name;
+}
+
+/// Several ops may come from one node, and the rule of the worst is the one to keep.
+std::vector<std::string> rulesFor(std::span<const TensorError* const> blamed) {
+  std::set<std::string_view> nodes;
+  std::vector<std::string> rules;
+  for (const TensorError* layer : blamed) {
+    if (nodes.insert(layer->blame->node).second) {
+      rules.push_back(ruleFor(*layer->blame));
+    }
+  }
+  return rules;
+}
 
 }  // namespace
 
@@ -22,33 +43,47 @@ const TensorError* findPoorOutput(const Comparison& comparison) {
   return worst != comparison.outputs.end() && sqnrOf(*worst) < kPoorDb ? &*worst : nullptr;
 }
 
-std::string explainLoss(const TensorError& output, std::span<const TensorError> layers) {
-  // Errors accumulate, so a layer is to blame for how far it goes below every layer before it.
-  std::vector<std::pair<double, const TensorError*>> falls;
-  double lowest = kBestInt8Db;
+std::vector<const TensorError*> blamedLayers(std::span<const TensorError> layers) {
+  std::vector<const TensorError*> blamed;
   for (const TensorError& layer : layers) {
-    if (const double sqnr = layer.meter.sqnrDb(); sqnr < lowest) {
-      falls.emplace_back(sqnr - lowest, &layer);
-      lowest = sqnr;
+    if (layer.blame) {
+      blamed.push_back(&layer);
     }
   }
-  std::ranges::sort(falls);
-  falls.resize(std::min(falls.size(), kBlamedLayers));
-  std::ranges::sort(falls, {}, [](const auto& fall) { return fall.second; });
+  std::ranges::sort(blamed, {}, [](const TensorError* layer) { return -layer->blame->share; });
+  return blamed;
+}
 
-  std::vector<std::string> places;
-  places.reserve(falls.size());
-  for (const auto& [change, layer] : falls) {
-    places.push_back(text("'", layer->name, "' (", layer->kind, ", to ",
-                          wholeDecibels(layer->meter.sqnrDb()), " dB)"));
+std::string ruleFor(const Blame& blame) {
+  return text(R"({"node": )", quoteJson(patternFor(blame.node)), R"(, "precision": ")", blame.cure,
+              R"("})");
+}
+
+std::string rulesFileFor(std::span<const TensorError> layers) {
+  return text("{\"rules\": [\n  ", join(rulesFor(blamedLayers(layers)), ",\n  "), "\n]}\n");
+}
+
+std::string explainLoss(const TensorError& output, std::span<const TensorError> layers) {
+  std::string message =
+      text("output '", output.name, "' ",
+           output.meter.sawNonFiniteError()
+               ? "differs from the float model's by NaN or infinity"
+               : text("has an SQNR of only ", fixed(std::floor(output.meter.sqnrDb()), 0), " dB"));
+  std::vector<const TensorError*> blamed = blamedLayers(layers);
+  blamed.resize(std::min(blamed.size(), kLayersInWarning));
+  if (!blamed.empty()) {
+    std::vector<std::string> places;
+    places.reserve(blamed.size());
+    for (const TensorError* layer : blamed) {
+      places.push_back(text("'", layer->name, "' (", layer->kind, ", ",
+                            fixed(100 * layer->blame->share, 0), "%)"));
+    }
+    message += text("; the most error comes from ", join(places, ", "),
+                    "; a --rules file with this raises their precision:\n  [",
+                    join(rulesFor(blamed), ",\n   "), "]");
   }
-  const std::string fault =
-      output.meter.sawNonFiniteError()
-          ? "differs from the float model's by NaN or infinity"
-          : text("has an SQNR of only ", wholeDecibels(output.meter.sqnrDb()), " dB");
-  return text("output '", output.name, "' ", fault,
-              places.empty() ? "" : "; accuracy falls most at ", join(places, ", "),
-              "; check the preprocessing and the calibration data, and see quench compare");
+  return text(message, "\n  Check the preprocessing and the calibration data too, and see ",
+              "quench compare --report");
 }
 
 }  // namespace quench::driver

@@ -1,12 +1,17 @@
 #include "driver/compare.h"
 
+#include "data/files.h"
 #include "data/labels.h"
 #include "driver/pipeline.h"
 #include "driver/provenance.h"
+#include "driver/report/page.h"
 #include "driver/samples.h"
 
 namespace quench::driver {
 namespace {
+
+// The page's times show where the work is. `bench` is for exact ones.
+constexpr double kTimingSeconds = 0.1;
 
 /// The options that import the model with the artifact's inputs and outputs.
 Result<frontend::ImportOptions> matchPorts(frontend::OnnxModel& model,
@@ -61,9 +66,46 @@ Result<std::vector<int64_t>> findLabels(const CompareRequest& request, const ops
   return labels->value_or(std::vector<int64_t>());
 }
 
+/// Passes everything on, and keeps the warnings for the page.
+class WarningLog : public Reporter {
+ public:
+  explicit WarningLog(Reporter& next) : next_(next) {}
+
+  void note(std::string_view message) override { next_.note(message); }
+  void warning(std::string_view message) override {
+    warnings_.emplace_back(message);
+    next_.warning(message);
+  }
+  void progress(std::string_view task, size_t done, size_t total) override {
+    next_.progress(task, done, total);
+  }
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  Reporter& next_;
+  std::vector<std::string> warnings_;
+};
+
+Status writeReport(const CompareRequest& request, const runtime::Model& candidate,
+                   const Comparison& comparison, const WarningLog& log) {
+  // The data may lack state that the artifact does not know to be state.
+  const BenchRequest timing{request.artifact,
+                            request.states.empty() ? std::optional(request.data) : std::nullopt,
+                            request.engine.threads, kTimingSeconds, /*profile=*/true};
+  Reporter silent;
+  QUENCH_ASSIGN(const Benchmark benchmark, bench(timing, silent));
+  const auto fileBytes = static_cast<int64_t>(std::filesystem::file_size(request.artifact));
+  return data::writeFile(
+      *request.report,
+      report::render({request.model.filename().string(), request.artifact.filename().string(),
+                      candidate.program().graph, inspect(candidate, fileBytes), comparison,
+                      benchmark, log.warnings()}));
+}
+
 }  // namespace
 
-Result<Comparison> compare(const CompareRequest& request, Reporter& reporter) {
+Result<Comparison> compare(const CompareRequest& request, Reporter& user) {
+  WarningLog reporter(user);
   QUENCH_ASSIGN(frontend::OnnxModel onnx, frontend::OnnxModel::load(request.model));
   QUENCH_ASSIGN(const auto candidate, loadArtifact(request.artifact));
   const artifact::Program& program = candidate->program();
@@ -77,7 +119,9 @@ Result<Comparison> compare(const CompareRequest& request, Reporter& reporter) {
   QUENCH_ASSIGN(const data::DataSet samples,
                 openSamples(request.data, program.graph, program.image, reporter, states));
   QUENCH_TRY(warnIfRowsAreSamples(program.graph, samples, reporter));
-  ComparisonOptions options{request.engine};
+  ComparisonOptions options{.engine = request.engine,
+                            .alwaysBlame = request.report.has_value(),
+                            .histograms = request.report.has_value()};
   QUENCH_ASSIGN(options.labels, findLabels(request, program.graph, samples, reporter));
 
   // The optimized float model has the artifact's layout, so layers can be compared as they are.
@@ -86,7 +130,12 @@ Result<Comparison> compare(const CompareRequest& request, Reporter& reporter) {
   QUENCH_TRY(pipeline->dequantizeWeights());
   const bool fixedOrder = request.engine.kind == EngineKind::runtime;
   QUENCH_ASSIGN(const Snapshot reference, takeSnapshot(pipeline->function(), fixedOrder));
-  return compareModels(reference.model, candidate, samples, options, reporter);
+  QUENCH_ASSIGN(Comparison comparison,
+                compareModels(reference.model, candidate, samples, options, reporter));
+  if (request.report) {
+    QUENCH_TRY(writeReport(request, *candidate, comparison, reporter));
+  }
+  return comparison;
 }
 
 }  // namespace quench::driver

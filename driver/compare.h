@@ -19,8 +19,10 @@ struct CompareRequest {
   /// Without any, those of the artifact.
   std::vector<artifact::StatePair> states;
   EngineOptions engine;
+  /// Where to write the HTML page.
+  std::optional<std::filesystem::path> report;
 };
 
-Result<Comparison> compare(const CompareRequest& request, Reporter& reporter);
+Result<Comparison> compare(const CompareRequest& request, Reporter& user);
 
 }  // namespace quench::driver

@@ -2,7 +2,10 @@
 
 #include <map>
 
+#include "driver/blame.h"
 #include "driver/input_ranges.h"
+#include "driver/layer_analysis.h"
+#include "driver/rounding.h"
 #include "driver/samples.h"
 #include "driver/stream.h"
 
@@ -26,24 +29,37 @@ std::vector<bool> findTableInputs(const ops::Graph& graph) {
   return found;
 }
 
-/// Pairs each result of the artifact with the float model's result for the same ONNX tensor.
+/// A model that came quantized keeps its own precisions.
+bool takesRules(const ops::Graph& reference) {
+  return std::ranges::none_of(reference.nodes, [](const ops::Node& node) {
+    return std::holds_alternative<ops::Quantize>(node.op);
+  });
+}
+
+void measure(TensorError& error, std::span<const float> expected, std::span<const float> actual,
+             const ops::Extents& shape) {
+  error.meter.add(expected, actual);
+  error.channels.add(expected, actual, shape);
+}
+
+/// The errors that the layers have accumulated.
 class LayerMeters {
  public:
-  LayerMeters(const ops::Graph& reference, const ops::Graph& candidate) : candidate_(candidate) {
-    const std::vector<bool> feedsOnlyTables = findTableInputs(candidate);
-    std::map<std::string_view, ops::ValueId> byName;
-    for (const ops::Node& node : reference.nodes) {
-      byName[reference.values[node.outputs[0]].name] = node.outputs[0];
-    }
-    for (const ops::Node& node : candidate.nodes) {
-      const ops::Value& value = candidate.values[node.outputs[0]];
-      const auto twin = byName.find(value.name);
-      if (!value.name.empty() && twin != byName.end() &&
-          reference.typeOf(twin->second).shape == value.type.shape) {
-        expected_[twin->second] = {};
-        pairs_[node.outputs[0]] = {twin->second, layers_.size(), feedsOnlyTables[node.outputs[0]]};
-        layers_.push_back({node.name, value.name, ops::kindOf(node.op)});
-      }
+  LayerMeters(const ops::Graph& candidate, std::span<const LayerPair> pairs, bool histograms)
+      : candidate_(candidate),
+        pairs_(pairs),
+        histograms_(histograms),
+        feedsOnlyTables_(findTableInputs(candidate)) {
+    for (const LayerPair& pair : pairs) {
+      const ops::Node& node = candidate.nodes[pair.node];
+      const ops::Value& value = candidate.values[pair.value];
+      expected_[pair.twin] = {};
+      layerOf_[pair.value] = layers_.size();
+      layers_.push_back({.name = node.name,
+                         .tensor = value.name,
+                         .kind = ops::kindOf(node.op),
+                         .channels = ChannelMeter::ofLayer(value.type.shape),
+                         .node = pair.node});
     }
   }
 
@@ -54,35 +70,35 @@ class LayerMeters {
   }
 
   void seeCandidate(ops::ValueId id, const ops::TensorView& tensor) {
-    const auto found = pairs_.find(id);
-    if (found == pairs_.end() || std::ssize(expected_[found->second.twin]) != tensor.size()) {
+    const auto found = layerOf_.find(id);
+    if (found == layerOf_.end()) {
       return;
     }
-    const ops::Value& value = candidate_.values[id];
-    std::vector<float>& expected = expected_[found->second.twin];
+    std::vector<float>& expected = expected_[pairs_[found->second].twin];
+    if (std::ssize(expected) != tensor.size()) {
+      return;
+    }
+    TensorError& layer = layers_[found->second];
+    const std::vector<float> actual = realValues(tensor, candidate_.values[id]);
+    if (histograms_) {
+      layer.histogram.add(expected, actual);
+    }
     // A table's input is clipped on purpose where the activation is flat. If that does harm, it
     // shows in the table's own result.
-    if (found->second.feedsOnlyTables && value.quantization && value.channelFactors.empty()) {
-      const std::vector<float> limits =
-          realValues(ops::Tensor::of<int8_t>({2}, {INT8_MIN, INT8_MAX}), value);
-      for (float& number : expected) {
-        number = std::max(limits[0], std::min(number, limits[1]));
-      }
+    if (feedsOnlyTables_[id]) {
+      clipToRange(expected, candidate_.values[id]);
     }
-    layers_[found->second.layer].meter.add(expected, realValues(tensor, value));
+    measure(layer, expected, actual, tensor.shape);
   }
 
   std::vector<TensorError> take() { return std::move(layers_); }
 
  private:
-  struct Pair {
-    ops::ValueId twin;
-    size_t layer;
-    bool feedsOnlyTables;
-  };
-
   const ops::Graph& candidate_;
-  std::map<ops::ValueId, Pair> pairs_;
+  std::span<const LayerPair> pairs_;
+  bool histograms_;
+  std::vector<bool> feedsOnlyTables_;
+  std::map<ops::ValueId, size_t> layerOf_;
   /// The float model's values for the current sample.
   std::map<ops::ValueId, std::vector<float>> expected_;
   std::vector<TensorError> layers_;
@@ -103,6 +119,71 @@ void scoreClasses(Comparison& comparison, std::span<const float> expected,
     countHits(comparison.artifactHits, actual, *label);
   }
 }
+
+/// Fills in the outputs' errors and the scores of a classifier.
+class OutputMeters {
+ public:
+  OutputMeters(const ops::Graph& graph, const ComparisonOptions& options, Comparison& comparison)
+      : graph_(graph), options_(options), comparison_(comparison), classes_(classCountOf(graph)) {
+    for (const ops::Port& output : graph.outputs) {
+      comparison.outputs.push_back(
+          {.name = output.name, .channels = ChannelMeter::ofOutput(graph, output.value)});
+    }
+  }
+
+  Status add(size_t sample, std::span<const ops::Tensor> expected,
+             std::span<const ops::Tensor> actual) {
+    for (size_t output = 0; output < actual.size(); ++output) {
+      QUENCH_TRY(addOutput(output, expected[output], actual[output]));
+    }
+    if (classes_ && (expected[0].size() != classes_ || actual[0].size() != classes_)) {
+      classes_.reset();
+      comparison_.agreements.reset();
+    }
+    const std::vector<int64_t>& labels = options_.labels;
+    QUENCH_REQUIRE(classes_ || labels.empty(),
+                   "holds a batch, but labels need samples with a batch of 1");
+    if (classes_) {
+      scoreClasses(comparison_, realValues(expected[0]), realValues(actual[0]),
+                   labels.empty() ? std::nullopt : std::optional(labels[sample]));
+    }
+    return {};
+  }
+
+  void finish(Reporter& reporter) const {
+    for (const auto& [name, count] : resized_) {
+      reporter.warning(text("output '", name, "' has another size than in the model for ", count,
+                            " of ", comparison_.samples, " samples, which its SQNR leaves out"));
+    }
+  }
+
+ private:
+  Status addOutput(size_t index, const ops::Tensor& expected, const ops::Tensor& actual) {
+    TensorError& output = comparison_.outputs[index];
+    if (expected.shape() != actual.shape()) {
+      // Rounding may move a score across a threshold, and with it the number of detections.
+      QUENCH_REQUIRE(!ops::isStatic(graph_.typeOf(graph_.outputs[index].value).shape), "output '",
+                     output.name, "' has the shape ", expected.shape(), " in the model, but ",
+                     actual.shape(), " in the artifact");
+      ++resized_[output.name];
+      return {};
+    }
+    const std::vector<float> expectedValues = realValues(expected);
+    const std::vector<float> actualValues = realValues(actual);
+    measure(output, expectedValues, actualValues, actual.shape());
+    if (options_.histograms) {
+      output.histogram.add(expectedValues, actualValues);
+    }
+    return {};
+  }
+
+  const ops::Graph& graph_;
+  const ComparisonOptions& options_;
+  Comparison& comparison_;
+  /// Until a sample turns out to be a batch.
+  std::optional<int64_t> classes_;
+  std::map<std::string, size_t> resized_;
+};
 
 }  // namespace
 
@@ -129,65 +210,45 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
   QUENCH_ASSIGN(const auto floatEngine, Engine::create(reference, engine));
   QUENCH_ASSIGN(const auto artifactEngine, Engine::create(candidate, engine));
   const ops::Graph& graph = artifactEngine->graph();
+  LayerAnalysis analysis{reference, candidate, pairLayers(floatEngine->graph(), graph),
+                         engine.threads};
+  const size_t count = std::min(samples.size(), options.sampleLimit);
+  const size_t toIsolate = options.layers ? std::min(analysis.samplesWanted(), count) : 0;
+
   Comparison comparison;
-  for (const ops::Port& output : graph.outputs) {
-    comparison.outputs.push_back({output.name});
-  }
-  LayerMeters layers(floatEngine->graph(), graph);
+  OutputMeters outputs(graph, options, comparison);
+  LayerMeters layers(graph, analysis.pairs, options.histograms);
   const auto observing = [&](auto see) {
     return options.layers ? TensorObserver(std::bind_front(see, &layers)) : TensorObserver();
   };
   Stream floatStream(*floatEngine, samples);
   Stream artifactStream(*artifactEngine, samples);
   InputRanges ranges(graph);
-  std::map<std::string, size_t> resized;
-  const std::optional<int64_t> classes = classCountOf(graph);
-  bool classifies = classes.has_value();
-
   const auto compareOne = [&](size_t index, const data::Sample& sample) -> Status {
     QUENCH_ASSIGN(const auto expected,
                   floatStream.run(sample, observing(&LayerMeters::seeReference)));
     QUENCH_ASSIGN(const auto actual,
                   artifactStream.run(sample, observing(&LayerMeters::seeCandidate)));
-    ranges.add(floatStream.inputs());
-    for (size_t output = 0; output < actual.size(); ++output) {
-      // Rounding may move a score across a threshold, and with it the number of detections.
-      const bool maySizeDiffer = !ops::isStatic(graph.typeOf(graph.outputs[output].value).shape);
-      if (maySizeDiffer && expected[output].shape() != actual[output].shape()) {
-        ++resized[graph.outputs[output].name];
-        continue;
-      }
-      QUENCH_REQUIRE(expected[output].shape() == actual[output].shape(), sample.source,
-                     ": output '", graph.outputs[output].name, "' has the shape ",
-                     expected[output].shape(), " in the model, but ", actual[output].shape(),
-                     " in the artifact");
-      comparison.outputs[output].meter.add(realValues(expected[output]),
-                                           realValues(actual[output]));
+    const std::span<const ops::Tensor> inputs = floatStream.inputs();
+    ranges.add(inputs);
+    // This spreads them evenly, and passes over a stream's first frame, which has no state yet.
+    if (analysis.samples.size() < ++comparison.samples * toIsolate / count) {
+      analysis.samples.emplace_back(inputs.begin(), inputs.end());
     }
-    classifies = classifies && expected[0].size() == classes && actual[0].size() == classes;
-    QUENCH_REQUIRE(classifies || options.labels.empty(), sample.source,
-                   ": holds a batch, but labels need samples with a batch of 1");
-    if (classifies) {
-      scoreClasses(comparison, realValues(expected[0]), realValues(actual[0]),
-                   options.labels.empty() ? std::nullopt : std::optional(options.labels[index]));
-    }
-    ++comparison.samples;
-    return {};
+    return within(outputs.add(index, expected, actual), sample.source);
   };
   QUENCH_TRY(forEachSample(samples, "Comparing", reporter, compareOne, options.sampleLimit));
-  for (const auto& [name, count] : resized) {
-    reporter.warning(text("output '", name, "' has another size than in the model for ", count,
-                          " of ", comparison.samples, " samples, which its SQNR leaves out"));
-  }
-  if (!classifies) {
-    comparison.agreements.reset();
-  }
-  if (options.layers) {
-    comparison.layers = layers.take();
-  }
+  outputs.finish(reporter);
   // Part of the data says nothing about the range of the whole.
   if (comparison.samples == samples.size()) {
     ranges.warnIfUnlike(artifactEngine->program().calibratedRanges, reporter);
+  }
+  if (options.layers) {
+    comparison.layers = layers.take();
+    comparison.isolatedSamples = toIsolate;
+    const bool blames =
+        (options.alwaysBlame || findPoorOutput(comparison)) && takesRules(floatEngine->graph());
+    QUENCH_TRY(analysis.run(comparison.layers, blames, reporter));
   }
   return comparison;
 }

@@ -2,11 +2,27 @@
 #pragma once
 
 #include "data/data_set.h"
+#include "driver/channel_meter.h"
 #include "driver/engine.h"
+#include "driver/histogram_pair.h"
 #include "driver/metrics.h"
 #include "driver/reporter.h"
+#include "quantization/precision.h"
 
 namespace quench::driver {
+
+/// What a layer's own error does to the outputs, and how to be rid of it.
+struct Blame {
+  /// Of the outputs' error power.
+  double share = 0;
+  /// With this error alone.
+  double outputSqnrDb = 0;
+  /// How much of the layer's error comes from its weights, as against its inputs.
+  double weightShare = 0;
+  /// The ONNX node whose precision is to rise, and to what.
+  std::string node;
+  quantization::Precision cure = quantization::Precision::f32;
+};
 
 struct TensorError {
   /// An output's name, or for a layer its ONNX node's.
@@ -15,6 +31,17 @@ struct TensorError {
   std::string tensor;
   std::string kind;
   ErrorMeter meter;
+  ChannelMeter channels;
+  /// Empty unless it was asked for.
+  HistogramPair histogram;
+
+  // The rest is for layers too.
+  /// The op's index in the artifact.
+  size_t node = 0;
+  /// See driver/isolation.h. A layer that only moves or rounds values has none.
+  std::optional<ErrorMeter> own;
+  /// Only the few layers that do the most harm have it.
+  std::optional<Blame> blame;
 };
 
 /// Numbers of samples whose label is the best class, and among the best five.
@@ -26,8 +53,10 @@ struct Hits {
 struct Comparison {
   size_t samples = 0;
   std::vector<TensorError> outputs;
-  /// In the order in which they run. Each error includes those of the layers before it.
+  /// In the order in which they run. Each `meter` includes the errors of the layers before it.
   std::vector<TensorError> layers;
+  /// How many of the samples the own errors are from.
+  size_t isolatedSamples = 0;
   /// For a classifier: the samples on which both pick the same class.
   std::optional<size_t> agreements;
   /// With labels.
@@ -41,6 +70,9 @@ struct ComparisonOptions {
   size_t sampleLimit = SIZE_MAX;
   /// One for each sample, or none.
   std::vector<int64_t> labels;
+  /// With `layers`, look for those to blame even if no output is poor. It takes dozens of runs.
+  bool alwaysBlame = false;
+  bool histograms = false;
 };
 
 /// The number of classes, if the first output is one vector of scores, or a batch of them in a

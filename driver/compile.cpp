@@ -23,7 +23,12 @@ Result<Comparison> measureAccuracy(const std::string& reference,
                                    const data::DataSet& samples, Reporter& reporter) {
   QUENCH_ASSIGN(const auto model, modelOf(reference));
   const auto measure = [&](bool layers, size_t sampleLimit, Reporter& to) {
-    return compareModels(model, candidate, samples, {{.threads = 0}, layers, sampleLimit}, to);
+    return compareModels(model, candidate, samples,
+                         {.engine = {.threads = 0},
+                          .layers = layers,
+                          .sampleLimit = sampleLimit,
+                          .alwaysBlame = true},
+                         to);
   };
   QUENCH_ASSIGN(Comparison comparison, measure(false, kSummarySamples, reporter));
   if (const TensorError* poor = findPoorOutput(comparison)) {

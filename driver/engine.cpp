@@ -2,7 +2,6 @@
 
 #include "artifact/container.h"
 #include "data/files.h"
-#include "runtime/session.h"
 #include "simulator/simulator.h"
 
 namespace quench::driver {
@@ -32,21 +31,12 @@ class RuntimeEngine : public Engine, runtime::Observer {
 
   Result<std::vector<ops::Tensor>> run(std::span<const ops::Tensor> inputs,
                                        const TensorObserver& observer) override {
-    std::vector<ops::MutableTensorView> views;
-    std::ranges::transform(largestOutputs_, std::back_inserter(views), &ops::Tensor::mutableView);
     for (size_t index = 0; observer && index < std::min(inputs.size(), graph().inputs.size());
          ++index) {
       observer(graph().inputs[index].value, inputs[index]);
     }
     observer_ = &observer;
-    QUENCH_TRY(session_->run(std::vector<ops::TensorView>(inputs.begin(), inputs.end()), views,
-                             observer ? this : nullptr));
-    std::vector<ops::Tensor> outputs;
-    for (size_t index = 0; index < views.size(); ++index) {
-      views[index].shape = session_->outputShape(index);
-      outputs.emplace_back(views[index]);
-    }
-    return outputs;
+    return runSession(*session_, inputs, largestOutputs_, observer ? this : nullptr);
   }
 
  private:
@@ -82,6 +72,22 @@ std::vector<ops::Tensor> allocate(const ops::Graph& graph, std::span<const ops::
     tensors.emplace_back(type.element, ops::extentsOf(type.shape));
   }
   return tensors;
+}
+
+Result<std::vector<ops::Tensor>> runSession(runtime::Session& session,
+                                            std::span<const ops::Tensor> inputs,
+                                            std::span<ops::Tensor> largest,
+                                            runtime::Observer* observer) {
+  std::vector<ops::MutableTensorView> views;
+  std::ranges::transform(largest, std::back_inserter(views), &ops::Tensor::mutableView);
+  QUENCH_TRY(
+      session.run(std::vector<ops::TensorView>(inputs.begin(), inputs.end()), views, observer));
+  std::vector<ops::Tensor> outputs;
+  for (size_t index = 0; index < views.size(); ++index) {
+    views[index].shape = session.outputShape(index);
+    outputs.emplace_back(views[index]);
+  }
+  return outputs;
 }
 
 Result<std::shared_ptr<const runtime::Model>> loadArtifact(const std::string& path) {

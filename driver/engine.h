@@ -6,7 +6,7 @@
 
 #include "ops/graph.h"
 #include "ops/tensor.h"
-#include "runtime/model.h"
+#include "runtime/session.h"
 
 namespace quench::driver {
 
@@ -45,6 +45,12 @@ class Engine {
 
 /// Zeroed tensors for these ports of the graph, at their largest.
 std::vector<ops::Tensor> allocate(const ops::Graph& graph, std::span<const ops::Port> ports);
+
+/// Runs in `largest`, which `allocate` gave for the outputs, and gives copies of the actual size.
+Result<std::vector<ops::Tensor>> runSession(runtime::Session& session,
+                                            std::span<const ops::Tensor> inputs,
+                                            std::span<ops::Tensor> largest,
+                                            runtime::Observer* observer);
 
 /// Maps an artifact. An error names the file, and says what it is if it is something else.
 Result<std::shared_ptr<const runtime::Model>> loadArtifact(const std::string& path);

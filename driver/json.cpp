@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "driver/blame.h"
+
 namespace quench::driver {
 namespace {
 
@@ -55,10 +57,26 @@ Json describeError(const TensorError& error) {
             {"sqnr_db", error.meter.sqnrDb()},
             {"cosine", error.meter.cosine()},
             {"max_error", error.meter.maxError()}};
+  if (const std::optional<size_t> axis = error.channels.axis()) {
+    json["channel_axis"] = *axis;
+  }
+  json["worst_channels"] = listOf(error.channels.worst(), [](const ChannelError& each) {
+    return Json{{"channel", each.channel}, {"sqnr_db", each.sqnrDb}};
+  });
   if (!error.kind.empty()) {
-    json.update({{"tensor", error.tensor}, {"kind", error.kind}});
+    json.update({{"tensor", error.tensor},
+                 {"kind", error.kind},
+                 {"own_sqnr_db", error.own ? Json(error.own->sqnrDb()) : Json()}});
   }
   return json;
+}
+
+Json describeBlame(const TensorError* layer) {
+  return {{"name", layer->name},
+          {"kind", layer->kind},
+          {"share", layer->blame->share},
+          {"output_sqnr_db", layer->blame->outputSqnrDb},
+          {"rule", Json::parse(ruleFor(*layer->blame))}};
 }
 
 Json describe(const Comparison& comparison) {
@@ -76,6 +94,7 @@ Json describe(const Comparison& comparison) {
                    {"artifact", share(*comparison.artifactHits.*count)}};
     }
   }
+  json["blamed"] = listOf(blamedLayers(comparison.layers), describeBlame);
   json["layers"] = listOf(comparison.layers, describeError);
   return json;
 }
@@ -109,6 +128,7 @@ std::string toJson(const Compiled& compiled) {
   Json json = describe(compiled.inspection);
   if (compiled.accuracy) {
     json["accuracy"] = describe(*compiled.accuracy);
+    json["accuracy"].erase("blamed");
     json["accuracy"].erase("layers");
   }
   return render(json);

@@ -33,6 +33,23 @@ std::vector<float> realValues(const ops::TensorView& tensor, const ops::Value& v
   return values;
 }
 
+double sqnrDbOf(double signal, double noise) {
+  return noise == 0 ? kMaxSqnrDb
+                    : std::clamp(10 * std::log10(signal / noise), -kMaxSqnrDb, kMaxSqnrDb);
+}
+
+std::vector<float> errorOf(std::span<const float> reference, std::span<const float> candidate) {
+  std::vector<float> error(reference.size());
+  std::ranges::transform(reference, candidate, error.begin(), [](float expected, float actual) {
+    return isSame(expected, actual) ? 0 : actual - expected;
+  });
+  return error;
+}
+
+void addTo(std::span<float> values, std::span<const float> error) {
+  std::ranges::transform(values, error, values.begin(), std::plus());
+}
+
 void ErrorMeter::add(std::span<const float> reference, std::span<const float> candidate) {
   for (size_t index = 0; index < reference.size(); ++index) {
     const double expected = reference[index];
@@ -44,16 +61,11 @@ void ErrorMeter::add(std::span<const float> reference, std::span<const float> ca
       candidatePower_ += actual * actual;
       product_ += expected * actual;
       maxError_ = std::max(maxError_, error);
-    } else if (expected != actual && !(std::isnan(expected) && std::isnan(actual))) {
+    } else if (!isSame(reference[index], candidate[index])) {
       noise_ = std::numeric_limits<double>::infinity();
       maxError_ = std::numeric_limits<float>::max();
     }
   }
-}
-
-double ErrorMeter::sqnrDb() const {
-  return noise_ == 0 ? kMaxSqnrDb
-                     : std::clamp(10 * std::log10(signal_ / noise_), -kMaxSqnrDb, kMaxSqnrDb);
 }
 
 double ErrorMeter::cosine() const {

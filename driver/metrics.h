@@ -18,13 +18,25 @@ std::vector<float> realValues(const ops::TensorView& tensor);
 /// The ONNX tensor that the contents of a value stand for.
 std::vector<float> realValues(const ops::TensorView& tensor, const ops::Value& value);
 
+/// Signal power over error power, limited to ±kMaxSqnrDb.
+double sqnrDbOf(double signal, double noise);
+/// Two NaNs count as the same.
+inline bool isSame(float left, float right) {
+  return left == right || (std::isnan(left) && std::isnan(right));
+}
+
+/// `candidate - reference`, with zero where the two are the same infinity or NaN.
+std::vector<float> errorOf(std::span<const float> reference, std::span<const float> candidate);
+void addTo(std::span<float> values, std::span<const float> error);
+
 class ErrorMeter {
  public:
   /// The two have the same length. Infinities and NaN count as no error where both have the same.
   void add(std::span<const float> reference, std::span<const float> candidate);
 
-  /// Signal power over error power, limited to ±kMaxSqnrDb.
-  double sqnrDb() const;
+  double sqnrDb() const { return sqnrDbOf(signal_, noise_); }
+  /// The same as a ratio of noise to signal.
+  double relativeNoise() const { return std::pow(10.0, -sqnrDb() / 10); }
   double cosine() const;
   /// Whether a result was NaN or infinite where the reference was not, or the reverse.
   bool sawNonFiniteError() const { return std::isinf(noise_); }

@@ -7,6 +7,7 @@
 #include "driver/cli/reports.h"
 #include "driver/cli/terminal.h"
 #include "driver/compare.h"
+#include "driver/formatting.h"
 #include "driver/json.h"
 #include "driver/run.h"
 #include "runtime/session.h"
@@ -102,6 +103,17 @@ Command reporting(CLI::App* parser, const Work& work) {
   return {parser, [=](Terminal& terminal) { return report(work(terminal), !json->empty()); }};
 }
 
+/// Refuses, before any work, an output that cannot be written or is one of the inputs.
+Status checkOutput(const fs::path& output, std::span<const fs::path> inputs,
+                   std::string_view product, std::string_view flag) {
+  std::error_code missing;
+  for (const fs::path& input : inputs) {
+    QUENCH_REQUIRE(!fs::equivalent(input, output, missing), output.string(), ": the ", product,
+                   " would overwrite this input; choose another ", flag);
+  }
+  return data::checkWritable(output);
+}
+
 struct BuildArguments {
   fs::path model;
   fs::path output;
@@ -127,15 +139,10 @@ Command building(CLI::App* parser, const std::string& outputKind, const std::str
   const CLI::Option* json = addJsonFlag(parser);
   return {parser, [=](Terminal& terminal) -> Result<std::string> {
             const auto& [model, output, options, stage] = *arguments;
-            std::error_code missing;
             std::vector<fs::path> inputs = options.constantFiles;
             inputs.insert(inputs.end(),
                           {model, options.calibration.value_or(""), options.rules.value_or("")});
-            for (const fs::path& input : inputs) {
-              QUENCH_REQUIRE(!fs::equivalent(input, output, missing), output.string(), ": the ",
-                             product, " would overwrite this input; choose another -o");
-            }
-            QUENCH_TRY(data::checkWritable(output));
+            QUENCH_TRY(checkOutput(output, inputs, product, "-o"));
             return stage ? report(driver::saveAfter(*stage, model, options, output, terminal),
                                   !json->empty())
                          : report(work(*arguments, terminal), !json->empty());
@@ -194,7 +201,7 @@ Command runCommand(CLI::App& app) {
             return *json ? text("{\"samples\": ", samples, "}\n")
                          : text("Wrote the results of ", samples,
                                 samples == 1 ? " sample to " : " samples to ",
-                                printable(request->result.string()), "\n");
+                                driver::printable(request->result.string()), "\n");
           }};
 }
 
@@ -211,6 +218,8 @@ Command compareCommand(CLI::App& app) {
       ->required();
   addPath(parser, "--labels", request->labels, "FILE",
           "Each sample's class. Class folders need no file");
+  addPath(parser, "--report", request->report, "FILE.html",
+          "Also write a page with charts, and rules for the layers to blame");
   addEngine(parser, request->engine.kind,
             "Both give the same integers. The default, the runtime, is faster");
   addThreads(parser, request->engine.threads);
@@ -219,7 +228,13 @@ Command compareCommand(CLI::App& app) {
       addCompileOption(parser, spec, *fixed);
     }
   }
-  return reporting(parser, [=](Terminal& terminal) {
+  return reporting(parser, [=](Terminal& terminal) -> Result<driver::Comparison> {
+    if (request->report) {
+      std::vector<fs::path> inputs = fixed->constantFiles;
+      inputs.insert(inputs.end(), {request->model, request->artifact, request->data,
+                                   request->labels.value_or("")});
+      QUENCH_TRY(checkOutput(*request->report, inputs, "report", "--report"));
+    }
     request->constants = fixed->constants;
     request->states = fixed->states;
     return driver::compare(*request, terminal);

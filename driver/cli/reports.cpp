@@ -1,52 +1,23 @@
 #include "driver/cli/reports.h"
 
-#include <array>
-#include <charconv>
 #include <map>
 
+#include "driver/blame.h"
 #include "driver/cli/terminal.h"
+#include "driver/formatting.h"
 
 namespace quench::cli {
 namespace {
 
+using driver::bytes;
+using driver::decibels;
+using driver::fixed;
 using driver::OpSummary;
+using driver::percent;
+using driver::scaled;
 
 // The compile summary names this many outputs, the least accurate first.
 constexpr size_t kSummaryOutputs = 4;
-
-std::string fixed(double value, int decimals) {
-  std::array<char, 64> buffer{};
-  const auto [end, error] =
-      std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::fixed, decimals);
-  return error == std::errc() ? std::string(buffer.begin(), end) : text(value);
-}
-
-std::string significant(double value) {
-  std::array<char, 32> buffer{};
-  return {buffer.begin(),
-          std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::general, 3).ptr};
-}
-
-/// Such as `1.3 MB`, in powers of 1000.
-std::string scaled(int64_t count, std::string_view unit) {
-  auto value = static_cast<double>(count);
-  std::string_view prefixes = " kMGT";
-  while (value >= 1000 && prefixes.size() > 1) {
-    value /= 1000;
-    prefixes.remove_prefix(1);
-  }
-  return count < 1000 ? text(count, " ", unit) : text(fixed(value, 1), " ", prefixes[0], unit);
-}
-
-std::string bytes(int64_t count) { return scaled(count, "B"); }
-
-std::string percent(double part, double whole) {
-  return fixed(whole == 0 ? 0 : 100 * part / whole, 1) + "%";
-}
-
-std::string decibels(const driver::ErrorMeter& meter) {
-  return meter.maxError() == 0 ? "identical" : fixed(meter.sqnrDb(), 1) + " dB";
-}
 
 /// Such as `3 sigmoid, 1 softmax`.
 std::string countKinds(std::span<const OpSummary> ops, bool (*counts)(const OpSummary&)) {
@@ -113,13 +84,29 @@ void addAccuracy(Table& table, const driver::Compiled& compiled) {
 
 std::string errorTable(std::span<const driver::TensorError> errors, std::string_view heading) {
   const bool hasKinds = !errors.empty() && !errors[0].kind.empty();
-  Table table("lrrrl");
-  table.add({std::string(heading), "SQNR", "Cosine", "Max error", hasKinds ? "Kind" : ""});
+  Table table("lrrrrrl");
+  table.add({std::string(heading), "SQNR", "Cosine", "Max error", "Worst channel",
+             hasKinds ? "Own SQNR" : "", hasKinds ? "Kind" : ""});
   for (const driver::TensorError& error : errors) {
-    table.add({error.name, decibels(error.meter), fixed(error.meter.cosine(), 6),
-               significant(error.meter.maxError()), error.kind});
+    const std::vector<driver::ChannelError> worst = error.channels.worst();
+    const bool hasWorst = !worst.empty() && error.meter.maxError() > 0;
+    table.add(
+        {error.name, decibels(error.meter), fixed(error.meter.cosine(), 6),
+         driver::significant(error.meter.maxError()),
+         hasWorst ? text("#", worst[0].channel, " at ", fixed(worst[0].sqnrDb, 1), " dB") : "",
+         error.own ? decibels(*error.own) : "", error.kind});
   }
   return table.render();
+}
+
+std::string blameTable(std::span<const driver::TensorError> layers) {
+  const std::vector<const driver::TensorError*> blamed = driver::blamedLayers(layers);
+  Table table("lrl");
+  table.add({"To blame", "Share", "Rule that cures it"});
+  for (const driver::TensorError* layer : blamed) {
+    table.add({layer->name, percent(layer->blame->share, 1), driver::ruleFor(*layer->blame)});
+  }
+  return blamed.empty() ? "" : table.render() + "\n";
 }
 
 std::string profileTable(std::span<const driver::StepTime> profile) {
@@ -168,8 +155,9 @@ std::string toText(const driver::Comparison& comparison) {
     return percent(static_cast<double>(count), static_cast<double>(comparison.samples));
   };
   // The layers come first, so that what matters most is still on the screen at the end.
-  std::string report = text(errorTable(comparison.layers, "Layer"), "\n",
-                            errorTable(comparison.outputs, "Output"), "\n");
+  std::string report =
+      text(errorTable(comparison.layers, "Layer"), "\n", blameTable(comparison.layers),
+           errorTable(comparison.outputs, "Output"), "\n");
   if (comparison.floatHits) {
     Table table("lrr");
     table.add({"", "Float", "Artifact"});

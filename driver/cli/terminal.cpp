@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "driver/formatting.h"
 
 namespace quench::cli {
 namespace {
@@ -19,17 +20,6 @@ size_t widthOf(std::string_view cell) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view words, bool keepNewlines) {
-  constexpr std::string_view kHex = "0123456789abcdef";
-  std::string safe;
-  for (const char character : words) {
-    const auto byte = static_cast<unsigned char>(character);
-    const bool controls = (byte < ' ' || byte == 0x7f) && !(keepNewlines && byte == '\n');
-    safe += controls ? text("\\x", kHex[byte / 16], kHex[byte % 16]) : text(character);
-  }
-  return safe;
-}
 
 void Terminal::progress(std::string_view task, size_t done, size_t total) {
   const auto now = std::chrono::steady_clock::now();
@@ -50,7 +40,7 @@ void Terminal::progress(std::string_view task, size_t done, size_t total) {
 
 void Terminal::say(std::string_view level, std::string_view message) {
   clearBar();
-  std::cerr << text(level, ": ", printable(message, /*keepNewlines=*/true), "\n");
+  std::cerr << text(level, ": ", driver::printable(message, /*keepNewlines=*/true), "\n");
 }
 
 void Terminal::clearBar() {
@@ -62,7 +52,7 @@ void Terminal::clearBar() {
 
 void Table::add(std::vector<std::string> cells) {
   for (std::string& cell : cells) {
-    cell = printable(cell);
+    cell = driver::printable(cell);
   }
   cells.resize(alignments_.size());
   rows_.push_back(std::move(cells));

@@ -9,10 +9,6 @@
 
 namespace quench::cli {
 
-/// Names come from models and file systems, and must not steer the terminal. Control characters
-/// become escapes such as `\x1b`.
-std::string printable(std::string_view words, bool keepNewlines = false);
-
 /// Draws a progress bar only on a terminal, and only once a task has taken a moment.
 class Terminal : public driver::Reporter {
  public:

@@ -19,12 +19,18 @@ def test_the_figures_are_those_against_onnx_runtime(quench, classifier, flags):
     expected, actual = classifier.expected(samples)["scores"], quench.run(samples)["scores"]
     report = quench.json(*COMPARE, "data.npz", *flags)
     cosine = np.vdot(expected, actual) / np.linalg.norm(expected) / np.linalg.norm(actual)
+    channels = sorted((sqnr_db(expected[..., each], actual[..., each]), each) for each in range(7))
     assert report["outputs"] == [
         {
             "name": "scores",
             "sqnr_db": pytest.approx(sqnr_db(expected, actual), abs=0.01),
             "cosine": pytest.approx(cosine, abs=1e-6),
             "max_error": pytest.approx(np.abs(expected - actual).max(), abs=1e-5),
+            "channel_axis": 1,
+            "worst_channels": [
+                {"channel": channel, "sqnr_db": pytest.approx(sqnr, abs=0.01)}
+                for sqnr, channel in channels[:5]
+            ],
         }
     ]
     assert report["samples"] == 8

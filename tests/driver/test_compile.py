@@ -200,7 +200,8 @@ def test_a_poor_output_gets_a_warning_that_names_the_layer(quench, offset, warns
     quench.compile(graph, graph.samples(4))
     messages = quench(*COMPILE, "--calib", "calibration.npz").stderr
     assert ("warning: output 'restore' has an SQNR of only" in messages) == warns
-    assert ("'restore' (conv, to " in messages) == warns
+    assert ("from 'restore' (conv, 100%)" in messages) == warns
+    assert ('{"node": "restore", "precision": "int16"}' in messages) == warns
 
 
 def test_the_artifact_may_not_overwrite_a_constants_file(quench):

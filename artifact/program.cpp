@@ -4,11 +4,19 @@
 #include <map>
 #include <numeric>
 
+#include "artifact/fusion.h"
+
 namespace quench::artifact {
 namespace {
 
 // Room for the largest tensor several times over, and far from overflow.
 constexpr int64_t kMaxArenaBytes = int64_t{1} << 42;
+
+constexpr ops::Interval kNever{kSaturated, -1};
+
+ops::Interval hull(ops::Interval a, ops::Interval b) {
+  return {std::min(a.low, b.low), std::max(a.high, b.high)};
+}
 
 Status validateBuffer(const Program& program, const Buffer& buffer) {
   if (buffer.home == Home::arena) {
@@ -31,6 +39,11 @@ Status validateBuffer(const Program& program, const Buffer& buffer) {
 }
 
 Status validatePlacement(const Program& program, const ops::TensorType& type, Placement placement) {
+  if (placement.isTransient()) {
+    QUENCH_REQUIRE(placement.offset == 0 && placement.pitch == rowLength(type),
+                   "it has no buffer, but is not dense");
+    return {};
+  }
   QUENCH_REQUIRE(placement.buffer < program.memory.buffers.size(), "there is no buffer ",
                  placement.buffer);
   const int64_t mostPitch = hasFixedRows(type) ? ops::kMaxElements : rowLength(type);
@@ -51,6 +64,7 @@ Status validatePorts(const Program& program, const std::vector<ops::Port>& ports
     const ops::Value& value = program.graph.values[ports[index].value];
     const Placement& placement = program.memory.placements[ports[index].value];
     QUENCH_REQUIRE(!value.constant, home, " '", ports[index].name, "' is a constant");
+    QUENCH_REQUIRE(!placement.isTransient(), home, " '", ports[index].name, "' has no buffer");
     const Buffer& buffer = program.memory.buffers[placement.buffer];
     QUENCH_REQUIRE(buffer.home == home && buffer.location == index && placement.offset == 0 &&
                        placement.pitch == rowLength(value.type),
@@ -64,6 +78,9 @@ Status validateBorrowedMemory(const Program& program, const ops::Node& node) {
   const ops::Graph& graph = program.graph;
   for (const ops::ValueId result : node.outputs) {
     const Placement& placement = program.memory.placements[result];
+    if (placement.isTransient()) {
+      continue;
+    }
     const Buffer& buffer = program.memory.buffers[placement.buffer];
     if (buffer.home == Home::output) {
       QUENCH_REQUIRE(graph.typeOf(result).element ==
@@ -82,35 +99,21 @@ Status validateBorrowedMemory(const Program& program, const ops::Node& node) {
   return {};
 }
 
-Status validateGroups(const Program& program) {
+/// When each tensor that lies in a buffer is live.
+std::vector<ops::Interval> tensorLifetimes(const Program& program) {
   const ops::Graph& graph = program.graph;
-  std::vector<int64_t> readers(graph.values.size());
-  for (const ops::Node& node : graph.nodes) {
-    for (const ops::ValueId input : node.inputs) {
-      ++readers[input];
+  const std::vector<ops::Interval> steps = stepsOf(program);
+  std::vector<ops::Interval> lifetimes(graph.values.size(), kNever);
+  for (size_t index = 0; index < graph.nodes.size(); ++index) {
+    for (const auto* values : {&graph.nodes[index].inputs, &graph.nodes[index].outputs}) {
+      for (const ops::ValueId value : *values) {
+        if (!graph.values[value].constant && !program.memory.placements[value].isTransient()) {
+          lifetimes[value] = hull(lifetimes[value], steps[index]);
+        }
+      }
     }
   }
-  for (const ops::Port& output : graph.outputs) {
-    ++readers[output.value];
-  }
-  uint64_t next = 0;
-  for (const FusedGroup& group : program.groups) {
-    const uint64_t end = uint64_t{group.first} + group.count;
-    QUENCH_REQUIRE(group.first >= next && group.count >= 2 && end <= graph.nodes.size(),
-                   "the group of ", group.count, " ops from ", group.first, " is out of place");
-    for (uint64_t index = group.first + 1; index < end; ++index) {
-      const ops::Node& node = graph.nodes[index];
-      const ops::ValueId carried = graph.nodes[index - 1].outputs[0];
-      QUENCH_REQUIRE(
-          ops::isElementwise(node.op) &&
-              std::ranges::count(node.inputs, carried) == readers[carried] &&
-              readers[carried] > 0 && graph.typeOf(carried) == graph.typeOf(node.outputs[0]) &&
-              program.memory.placements[carried] == program.memory.placements[node.outputs[0]],
-          "op '", node.name, "' cannot be fused with the op before it");
-    }
-    next = end;
-  }
-  return {};
+  return lifetimes;
 }
 
 /// Sweeps over time, keeping the live buffers ordered by offset.
@@ -169,28 +172,43 @@ int64_t footprint(const ops::TensorType& type, int64_t pitch) {
 }
 
 std::vector<ops::Interval> bufferLifetimes(const Program& program) {
-  const ops::Graph& graph = program.graph;
-  std::vector<ops::Interval> steps;
-  steps.reserve(graph.nodes.size());
-  for (int64_t index = 0; index < std::ssize(graph.nodes); ++index) {
-    steps.push_back({index, index});
-  }
-  for (const FusedGroup& group : program.groups) {
-    std::fill_n(steps.begin() + group.first, group.count,
-                ops::Interval{group.first, int64_t{group.first} + group.count - 1});
-  }
-  std::vector<ops::Interval> lifetimes(program.memory.buffers.size(), {kSaturated, -1});
-  for (size_t index = 0; index < graph.nodes.size(); ++index) {
-    for (const auto* values : {&graph.nodes[index].inputs, &graph.nodes[index].outputs}) {
-      for (const ops::ValueId value : *values) {
-        if (!graph.values[value].constant) {
-          ops::Interval& life = lifetimes[program.memory.placements[value].buffer];
-          life = {std::min(life.low, steps[index].low), std::max(life.high, steps[index].high)};
-        }
-      }
+  const std::vector<ops::Interval> tensors = tensorLifetimes(program);
+  std::vector<ops::Interval> lifetimes(program.memory.buffers.size(), kNever);
+  for (size_t value = 0; value < tensors.size(); ++value) {
+    if (tensors[value].low <= tensors[value].high) {
+      ops::Interval& life = lifetimes[program.memory.placements[value].buffer];
+      life = hull(life, tensors[value]);
     }
   }
   return lifetimes;
+}
+
+int64_t liveBytes(const Program& program) {
+  const MemoryPlan& memory = program.memory;
+  const std::vector<ops::Interval> lifetimes = tensorLifetimes(program);
+  // As (time, change in bytes, buffer), so that at any time the ends come before the starts.
+  std::vector<std::tuple<int64_t, int64_t, uint32_t>> events;
+  for (ops::ValueId value = 0; value < lifetimes.size(); ++value) {
+    const uint32_t buffer = memory.placements[value].buffer;
+    if (lifetimes[value].low <= lifetimes[value].high &&
+        memory.buffers[buffer].home == Home::arena) {
+      const int64_t bytes = program.graph.typeOf(value).byteSize();
+      events.emplace_back(lifetimes[value].low, bytes, buffer);
+      events.emplace_back(lifetimes[value].high + 1, -bytes, buffer);
+    }
+  }
+  std::ranges::sort(events);
+  std::vector<int64_t> held(memory.buffers.size());
+  int64_t live = 0;
+  int64_t most = 0;
+  for (const auto& [time, change, buffer] : events) {
+    // Views of one another count no more than the buffer that they share.
+    live -= std::min(held[buffer], memory.buffers[buffer].size);
+    held[buffer] += change;
+    live += std::min(held[buffer], memory.buffers[buffer].size);
+    most = std::max(most, live);
+  }
+  return most;
 }
 
 Status validate(const Program& program) {
@@ -217,7 +235,7 @@ Status validate(const Program& program) {
   for (const ops::Node& node : graph.nodes) {
     QUENCH_TRY(within(validateBorrowedMemory(program, node), "op '", node.name, "'"));
   }
-  QUENCH_TRY(validateGroups(program));
+  QUENCH_TRY(validateFusion(program));
   return validateOverlap(program);
 }
 

@@ -17,7 +17,7 @@ inline constexpr int64_t kAlignment = 64;
 QUENCH_NAMED_ENUM(Home, arena, input, output);
 
 /// A block of memory that one or more tensors share. It is live from the first op that writes one
-/// of them to the last that reads one, where a fused group counts as a single op.
+/// of them to the last that reads one, where a fused group or a band counts as a single op.
 struct Buffer {
   Home home = Home::arena;
   /// The byte offset in the arena, or the index of the input or output whose memory this is.
@@ -25,12 +25,16 @@ struct Buffer {
   int64_t size = 0;
 };
 
+/// The buffer of a tensor that passes from op to op within a fused group or a band.
+inline constexpr uint32_t kNoBuffer = UINT32_MAX;
+
 /// Where a tensor lies in its buffer. The tensor is a matrix with its last axis as the columns.
 ///
 /// Tensors share a buffer in three ways:
 ///  - the result of a `reshape` or `slice` is a view of its operand;
 ///  - an operand of a `concat` is a view of its result;
-///  - an elementwise op's result takes the exact place of an operand that has no later use.
+///  - an elementwise op's result takes the exact place of an operand that has no later use. In a
+///    fused group only the last op's does, but the operand may be that of any elementwise member.
 /// Where the elements that a view op would copy are in place already, it has nothing to do.
 struct Placement {
   uint32_t buffer = 0;
@@ -40,15 +44,25 @@ struct Placement {
   /// Rows of a symbolic length are always dense, and this is then their greatest length.
   int64_t pitch = 0;
 
+  /// Such a tensor never exists as a whole, unless an executor finds memory of its own for it.
+  bool isTransient() const { return buffer == kNoBuffer; }
   bool operator==(const Placement&) const = default;
 };
 
-/// Consecutive ops that an executor may run together, tile by tile. Each after the first is
-/// elementwise and overwrites the result of the one before it, which nothing else reads. Running
-/// them one by one is just as right.
+/// Consecutive ops that an executor may run together, tile by tile. They have one result each, all
+/// of one shape, and each after the first is elementwise. Running them one by one is just as right.
 struct FusedGroup {
   uint32_t first = 0;
   uint32_t count = 0;
+};
+
+/// Consecutive ops on static images, and whole fused groups, that an executor may run together on a
+/// few rows at a time. All results are transient but for those of the last op or group.
+struct Band {
+  uint32_t first = 0;
+  uint32_t count = 0;
+  /// How many rows of the last result to make at a time.
+  uint32_t rows = 1;
 };
 
 struct MemoryPlan {
@@ -78,6 +92,8 @@ struct Program {
   MemoryPlan memory;
   /// In ascending order. An op that is in none runs alone.
   std::vector<FusedGroup> groups;
+  /// In ascending order.
+  std::vector<Band> bands;
   ops::ImageOptions image;
   std::vector<CalibratedRange> calibratedRanges;
   Provenance provenance;
@@ -94,8 +110,12 @@ int64_t footprint(const ops::TensorType& type, int64_t pitch);
 /// When each buffer is live, in op indices. A buffer that no op touches has `low > high`.
 std::vector<ops::Interval> bufferLifetimes(const Program& program);
 
-/// Checks the graph, the groups and the memory plan. A program that passes touches no memory
-/// outside its constants, inputs, outputs and arena.
+/// The most bytes that the arena's tensors hold at one time, which no plan with the same groups,
+/// bands and views can undercut.
+int64_t liveBytes(const Program& program);
+
+/// Checks the graph, the groups, the bands and the memory plan. A program that passes touches no
+/// memory outside its constants, inputs, outputs and arena.
 Status validate(const Program& program);
 
 }  // namespace quench::artifact

@@ -173,6 +173,9 @@ Status readFunction(const schema::Function& stored, std::span<const std::byte> w
   for (const schema::Group* group : *stored.groups()) {
     program.groups.push_back({group->first(), group->count()});
   }
+  for (const schema::Band* band : *stored.bands()) {
+    program.bands.push_back({band->first(), band->count(), band->rows()});
+  }
   return {};
 }
 

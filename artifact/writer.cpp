@@ -162,8 +162,14 @@ class Writer {
     for (const FusedGroup& group : program.groups) {
       groups.emplace_back(group.first, group.count);
     }
-    return schema::CreateFunction(builder_, tensors, nodes, inputs, outputs, buffers,
-                                  builder_.CreateVectorOfStructs(groups));
+    std::vector<schema::Band> bands;
+    bands.reserve(program.bands.size());
+    for (const Band& band : program.bands) {
+      bands.emplace_back(band.first, band.count, band.rows);
+    }
+    const auto storedGroups = builder_.CreateVectorOfStructs(groups);
+    return schema::CreateFunction(builder_, tensors, nodes, inputs, outputs, buffers, storedGroups,
+                                  builder_.CreateVectorOfStructs(bands));
   }
 
   Offset<schema::ImageOptions> image(const ops::ImageOptions& image) {

@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "artifact/fusion.h"
+
 namespace quench::codegen {
 namespace {
 
@@ -44,13 +46,17 @@ bool isBandOf(ops::Shape part, const ops::Shape& whole, int64_t axis, const ops:
 class Aliasing {
  public:
   explicit Aliasing(artifact::Program& program)
-      : program_(program), graph_(program.graph), regions_(graph_.values.size()) {
+      : program_(program),
+        graph_(program.graph),
+        steps_(artifact::stepsOf(program)),
+        isTransient_(artifact::findTransients(program)),
+        regions_(graph_.values.size()) {
     for (ValueId value = 0; value < graph_.values.size(); ++value) {
       regionOf_.push_back(value);
     }
     for (int64_t index = 0; index < std::ssize(graph_.nodes); ++index) {
       for (const ValueId input : graph_.nodes[index].inputs) {
-        regions_[input].lastUse = index;
+        regions_[input].lastUse = steps_[index].high;
       }
     }
     for (const auto& [ports, home] :
@@ -62,16 +68,15 @@ class Aliasing {
   }
 
   void run() {
-    std::vector<bool> fused(graph_.nodes.size());
-    for (const artifact::FusedGroup& group : program_.groups) {
-      std::fill_n(fused.begin() + group.first + 1, group.count - 1, true);
+    // Threads of a band read rows that others write, so nothing there is in place.
+    std::vector<bool> isBanded(graph_.nodes.size());
+    for (const artifact::Band& band : program_.bands) {
+      std::fill_n(isBanded.begin() + band.first, band.count, true);
     }
     for (int64_t index = 0; index < std::ssize(graph_.nodes); ++index) {
       const ops::Node& node = graph_.nodes[index];
-      if (fused[index]) {
-        share(node.outputs[0], graph_.nodes[index - 1].outputs[0]);
-      } else if (ops::isElementwise(node.op)) {
-        tryInPlace(node, index);
+      if (ops::isElementwise(node.op) && steps_[index].high == index && !isBanded[index]) {
+        tryInPlace(steps_[index]);
       } else if (std::holds_alternative<ops::Reshape>(node.op)) {
         tryReshapeView(node);
       } else if (const auto* slice = std::get_if<ops::Slice>(&node.op)) {
@@ -108,15 +113,30 @@ class Aliasing {
     region(child).link = link;
   }
 
-  void tryInPlace(const ops::Node& node, int64_t index) {
-    for (const ValueId operand : node.inputs) {
+  /// For the last op of a step.
+  void tryInPlace(ops::Interval step) {
+    std::vector<ValueId> touched;
+    std::vector<ValueId> candidates;
+    for (int64_t index = step.low; index <= step.high; ++index) {
+      const ops::Node& node = graph_.nodes[index];
+      for (const ValueId operand : node.inputs) {
+        touched.push_back(operand);
+        if (ops::isElementwise(node.op) && !isConstant(operand) && !isTransient_[operand]) {
+          candidates.push_back(operand);
+        }
+      }
+    }
+    const ops::Node& head = graph_.nodes[step.low];
+    const ValueId result = graph_.nodes[step.high].outputs[0];
+    for (const ValueId operand : candidates) {
       const auto isApart = [&](ValueId other) {
         return other == operand || &root(other) != &root(operand);
       };
-      if (!isConstant(operand) && !region(operand).link && region(operand).lastUse == index &&
-          graph_.typeOf(operand) == graph_.typeOf(node.outputs[0]) &&
-          std::ranges::all_of(node.inputs, isApart)) {
-        share(node.outputs[0], operand);
+      if (!region(operand).link && region(operand).lastUse == step.high &&
+          graph_.typeOf(operand) == graph_.typeOf(result) &&
+          std::ranges::all_of(touched, isApart) &&
+          (ops::isElementwise(head.op) || std::ranges::count(head.inputs, operand) == 0)) {
+        share(result, operand);
         return;
       }
     }
@@ -187,6 +207,9 @@ class Aliasing {
 
   artifact::Placement place(ValueId value) {
     const ops::TensorType& type = graph_.typeOf(value);
+    if (isTransient_[value]) {
+      return {artifact::kNoBuffer, 0, artifact::rowLength(type)};
+    }
     const Region& own = region(value);
     if (own.link) {
       const artifact::Placement parent = place(own.link->parent);
@@ -212,6 +235,8 @@ class Aliasing {
 
   artifact::Program& program_;
   const ops::Graph& graph_;
+  std::vector<ops::Interval> steps_;
+  std::vector<bool> isTransient_;
   std::vector<Region> regions_;
   /// By value: its index in `regions_`.
   std::vector<ValueId> regionOf_;

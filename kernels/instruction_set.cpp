@@ -22,6 +22,7 @@ Microkernels assemble(const char* name) {
   installDepthwise<kSet>(table);
   installWinograd<kSet>(table);
   installElementwise<kSet>(table);
+  installFormulas<kSet>(table);
   installReductions<kSet>(table);
   installMovement<kSet>(table);
   return table;

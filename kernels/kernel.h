@@ -11,6 +11,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "kernels/microkernels.h"
 #include "ops/graph.h"
@@ -23,6 +24,17 @@ inline constexpr int64_t kCacheLine = 64;
 /// Tiles are rounded to vectors and rows, so smaller extents may take a little more scratch than
 /// the largest do. Where sizes vary, each part gets this much beyond what those demand.
 inline constexpr int64_t kScratchMargin = int64_t{128} << 10;
+
+/// An image is [batch, rows, columns, channels].
+inline constexpr size_t kImageRank = 4;
+
+/// The integers from `begin` up to, but without, `end`.
+struct Range {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+};
 
 /// A tensor as a matrix, with its last axis as the columns.
 struct Operand {
@@ -88,23 +100,32 @@ class Task {
   virtual Demand bind(Operands operands, const Team& team) = 0;
   /// Only a task of one part may fail, and only on values that no type rule can see.
   virtual Status run(const Call& call) const = 0;
+
+  /// Not zero if the task can `produce`. Bands then start and end at multiples of this many rows,
+  /// or at the bottom of the image.
+  virtual int64_t bandUnit() const { return 0; }
+  /// In place of `run`, computes a band of rows of one image of the results, which are images. Rows
+  /// are numbered through the batch. The task was bound for one thread, but several may call this
+  /// at once. It must not even read a row of an input that lies above or below the band's windows:
+  /// the addresses are those of whole tensors, of which only such rows may exist.
+  virtual void produce(const Call& /*call*/, Range /*rows*/) const {}
 };
 
-/// An elementwise op in a form that can run on any tile of its result.
+/// See kernels/tuned/mapping.h.
+struct Mapping;
+
+/// One op of a task that computes several.
 struct Stage {
-  /// How an input relates to the result's matrix.
-  enum class Access : uint8_t { unused, matrix, row, scalar };
-
-  MapFunction function = nullptr;
-  MapParameters parameters{};
-  Access inputs[2] = {};
-  /// The op's inputs and its result.
-  int operandCount = 0;
-  /// Whether all that it does is apply the limits in `parameters.finish`.
-  bool isClamp = false;
+  const ops::Node* node = nullptr;
+  /// Null only for the first.
+  const Mapping* mapping = nullptr;
+  /// Whether its result has an address. If not, only the task's later ops read it.
+  bool isKept = true;
 };
 
-using Stages = std::span<const Stage* const>;
+/// Empty for an op alone. Otherwise the kernel's own op, and then elementwise ops whose results
+/// have the same shape as its one result.
+using Stages = std::span<const Stage>;
 
 /// Immutable, so any number of sessions share one. It outlives its tasks.
 class Kernel {
@@ -115,8 +136,8 @@ class Kernel {
   virtual std::string_view name() const = 0;
   /// Whether its tasks can apply stages to each tile of their result.
   virtual bool takesStages() const { return false; }
-  /// Null unless the op can be a stage of another's task.
-  virtual const Stage* asStage() const { return nullptr; }
+  /// Null unless the op can be a later stage of a task.
+  virtual const Mapping* asMapping() const { return nullptr; }
   virtual std::unique_ptr<Task> createTask(Stages stages) const = 0;
 };
 

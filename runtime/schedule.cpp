@@ -9,12 +9,17 @@ namespace quench::runtime {
 using artifact::Home;
 
 Schedule::Schedule(const Model& model, bool fuse)
-    : model_(model), sizes_(model.program().graph), branches_(model.program().graph) {
+    : model_(model),
+      sizes_(model.program().graph),
+      branches_(model.program().graph),
+      spill_(model.program()) {
   const artifact::Program& program = model.program();
   std::vector<uint32_t> available(program.graph.nodes.size(), 1);
   if (fuse) {
     for (const artifact::FusedGroup& group : program.groups) {
-      available[group.first] = group.count;
+      for (uint32_t member = 0; member < group.count; ++member) {
+        available[group.first + member] = group.count - member;
+      }
     }
   }
   for (uint32_t node = 0; node < available.size();) {
@@ -26,23 +31,33 @@ Schedule::Schedule(const Model& model, bool fuse)
   }
 }
 
+std::vector<kernels::Stage> Schedule::stagesFrom(uint32_t first, uint32_t available) const {
+  const ops::Graph& graph = model_.program().graph;
+  uint32_t end = first + 1;
+  if (model_.kernelOf(first).takesStages() &&
+      !SymbolicTask::mayMeetEmptyInput(graph, graph.nodes[first])) {
+    while (end < first + available && model_.kernelOf(end).asMapping()) {
+      ++end;
+    }
+  }
+  std::vector<kernels::Stage> stages;
+  for (uint32_t node = first; end > first + 1 && node < end; ++node) {
+    const ops::ValueId result = graph.nodes[node].outputs[0];
+    stages.push_back({&graph.nodes[node], model_.kernelOf(node).asMapping(),
+                      node + 1 == end || spill_.outlives(result, end)});
+  }
+  return stages;
+}
+
 uint32_t Schedule::addEntry(uint32_t first, uint32_t available) {
   const std::vector<ops::Node>& nodes = model_.program().graph.nodes;
   const kernels::Kernel& anchor = model_.kernelOf(first);
-  if (SymbolicTask::mayMeetEmptyInput(model_.program().graph, nodes[first])) {
-    available = 1;
-  }
-  std::vector<const kernels::Stage*> stages;
-  for (uint32_t node = first + 1; anchor.takesStages() && node < first + available; ++node) {
-    const kernels::Stage* stage = model_.kernelOf(node).asStage();
-    if (!stage) {
-      break;
-    }
-    stages.push_back(stage);
-  }
+  const std::vector<kernels::Stage> stages = stagesFrom(first, available);
+  const uint32_t count = std::max<uint32_t>(stages.size(), 1);
+  spill_.add(first, first + count);
 
   Entry& entry = entries_.emplace_back();
-  entry.symbols = sizes_.dependenciesOf(std::span(nodes).subspan(first, stages.size() + 1));
+  entry.symbols = sizes_.dependenciesOf(std::span(nodes).subspan(first, count));
   if (entry.symbols.empty()) {
     entry.task = anchor.createTask(stages);
   } else {
@@ -51,7 +66,7 @@ uint32_t Schedule::addEntry(uint32_t first, uint32_t available) {
     entry.task = std::move(task);
   }
   entry.firstNode = first;
-  entry.nodeCount = stages.size() + 1;
+  entry.nodeCount = count;
   entry.firstOperand = operands_.size();
   for (const ops::Node& node : std::span(nodes).subspan(first, entry.nodeCount)) {
     for (const auto* ids : {&node.inputs, &node.outputs}) {
@@ -68,7 +83,7 @@ void Schedule::addOperand(ops::ValueId id) {
   const artifact::Program& program = model_.program();
   const ops::Value& value = program.graph.values[id];
   const artifact::Placement& placement = program.memory.placements[id];
-  if (!value.constant) {
+  if (!value.constant && !placement.isTransient()) {
     const artifact::Buffer& buffer = program.memory.buffers[placement.buffer];
     if (buffer.home != Home::arena) {
       portUses_.push_back(
@@ -164,12 +179,14 @@ void Schedule::placeWorkspace(std::byte* workspace) {
       continue;
     }
     const artifact::Placement& placement = program.memory.placements[values_[operand]];
-    const artifact::Buffer& buffer = program.memory.buffers[placement.buffer];
-    if (buffer.home == Home::arena) {
+    if (placement.isTransient()) {
+      addresses_[operand] = spill_.addressOf(values_[operand], workspace + arenaBytes());
+    } else if (const artifact::Buffer& buffer = program.memory.buffers[placement.buffer];
+               buffer.home == Home::arena) {
       addresses_[operand] = workspace + buffer.location + placement.offset;
     }
   }
-  scratch_ = workspace + arenaBytes();
+  scratch_ = workspace + arenaBytes() + spill_.bytes();
 }
 
 void Schedule::placePorts(std::span<const ops::TensorView> inputs,

@@ -11,6 +11,7 @@
 #include "ops/sizes.h"
 #include "ops/tensor.h"
 #include "runtime/model.h"
+#include "runtime/spill.h"
 #include "runtime/symbolic_task.h"
 
 namespace quench::runtime {
@@ -51,8 +52,8 @@ class Schedule {
   /// Takes note of the size that an entry has just measured, if any.
   Status finish(const Entry& entry) { return entry.symbolic ? measure(entry) : Status(); }
   ops::Sizes& sizes() { return sizes_; }
-  /// The arena and then the scratch of the most demanding task, at any size.
-  int64_t workspaceBytes() const { return arenaBytes() + scratchBytes_; }
+  /// The arena, the spilled tensors, and the scratch of the most demanding task, at any size.
+  int64_t workspaceBytes() const { return arenaBytes() + spill_.bytes() + scratchBytes_; }
   bool isParallel() const { return parallel_; }
 
   /// Fixes the addresses of all tensors but those in the caller's inputs and outputs.
@@ -79,6 +80,7 @@ class Schedule {
 
   /// Takes as many of the `available` ops from `first` on as one task can, and gives their count.
   uint32_t addEntry(uint32_t first, uint32_t available);
+  std::vector<kernels::Stage> stagesFrom(uint32_t first, uint32_t available) const;
   void addOperand(ops::ValueId id);
   bool hasResults(const Entry& entry) const;
   bool hasWork(const Entry& entry, const ops::Node& node) const;
@@ -89,6 +91,7 @@ class Schedule {
   const Model& model_;
   ops::Sizes sizes_;
   ops::Branches branches_;
+  Spill spill_;
   int threads_ = 1;
   std::vector<Entry> entries_;
   // These three run in parallel, through the operands of every entry and then the condition of

@@ -21,7 +21,8 @@ inline constexpr int kMaxThreads = 1024;
 struct SessionOptions {
   /// The caller's thread is one of them. 0 takes all that the affinity mask and cgroup quota allow.
   int threads = 1;
-  /// When false, every op runs alone, so an observer sees every tensor.
+  /// When false, every op runs alone, so an observer sees every tensor. The workspace then grows
+  /// by the tensors that fusion would have kept out of memory.
   bool fuse = true;
   /// Memory to run in, which outlives the session, is aligned to `artifact::kAlignment` and has at
   /// least `Session::workspaceBytes`. It keeps nothing between runs. If null, it is allocated.

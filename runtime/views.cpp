@@ -32,6 +32,9 @@ bool isInPlace(const artifact::MemoryPlan& memory, const ops::Node& node,
   const Operand& result = operands.back();
   const Placement& inputAt = memory.placements[node.inputs[0]];
   const Placement& resultAt = memory.placements[node.outputs[0]];
+  if (resultAt.isTransient()) {
+    return false;
+  }
   if (std::holds_alternative<ops::Reshape>(node.op)) {
     const bool sameRows = input.columns() == result.columns() && input.pitch == result.pitch;
     return inputAt.buffer == resultAt.buffer && inputAt.offset == resultAt.offset &&

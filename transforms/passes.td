@@ -44,7 +44,7 @@ def FoldIntoWeights : FunctionPass<"nn-fold-into-weights"> {
 }
 
 def Fuse : FunctionPass<"nn-fuse"> {
-  let summary = "Group each weighted op with the activations and residual sums that follow it";
+  let summary = "Group elementwise ops with one another, and with the product or norm that feeds them";
 }
 
 def MarkFixedOrder : FunctionPass<"nn-mark-fixed-order"> {

@@ -52,6 +52,7 @@ class ConvolutionTask final : public Task {
     height_ = axes[1];
     width_ = axes[2];
     rows_ = result.rows() / width_.output;
+    rowsPerImageRow_ = result.shape.size() == kImageRank ? result.shape[2] / width_.output : 0;
     const auto paddedHeight = PaddedAxis::of(height_);
     const auto paddedWidth = PaddedAxis::of(width_);
     stager_ = {microkernels_, op_.rescale, input, paddedHeight, paddedWidth};
@@ -61,16 +62,17 @@ class ConvolutionTask final : public Task {
     groupBytes_ = op_.weights.shape().back() * stagedBytes(microkernels_, input.element);
     resultElementBytes_ = result.elementBytes();
     multiply_ = forInput(microkernels_.multiply, input.element);
-    product_ = {.result = {nullptr, result.pitchBytes()}, .finish = epilogue_.finish()};
-    epilogue_.bind(operands);
+    product_ = {.finish = epilogue_.finish()};
     listTaps(input.element);
     divide(input, result, team);
+    const int64_t tilePixels = std::min(chunkPixels_, bandRows_ * width_.output);
+    epilogue_.bind(operands, tilePixels, result.columns());
     const auto scratchFor = [&](int64_t rows) {
-      return stager_.scratchBytes(inputRowsOf({0, rows}).size());
+      return epilogue_.placeScratchAfter(stager_.scratchBytes(inputRowsOf({0, rows}).size()));
     };
     if (!isStaged_) {
       // A smaller image may reach padding that this one does not.
-      return {parts_, mayPad() ? scratchFor(1) : 0};
+      return {parts_, mayPad() ? scratchFor(1) : epilogue_.placeScratchAfter(0)};
     }
     while (bandRows_ > 1 && scratchFor(bandRows_) > team.scratchBytes) {
       bandRows_ /= 2;
@@ -80,9 +82,22 @@ class ConvolutionTask final : public Task {
 
   Status run(const Call& call) const override {
     const int64_t outputs = op_.weights.groupOutputs();
-    const Range rows = byChannels_ ? Range{0, rows_} : shareOf(rows_, call.part, parts_);
-    const Range channels =
-        byChannels_ ? shareOf(outputs, call.part, parts_, kOutputBlock) : Range{0, outputs};
+    if (byChannels_) {
+      compute(call, {0, rows_}, shareOf(outputs, call.part, parts_, kOutputBlock));
+    } else {
+      compute(call, shareOf(rows_, call.part, parts_), {0, outputs});
+    }
+    return {};
+  }
+
+  int64_t bandUnit() const override { return 1; }
+  void produce(const Call& call, Range rows) const override {
+    compute(call, {rows.begin * rowsPerImageRow_, rows.end * rowsPerImageRow_},
+            {0, op_.weights.groupOutputs()});
+  }
+
+ private:
+  void compute(const Call& call, Range rows, Range channels) const {
     forEachBand(rows, height_.output, bandRows_, [&](int64_t image, Range band) {
       const std::byte* input = call.scratch;
       if (isStaged_) {
@@ -97,10 +112,8 @@ class ConvolutionTask final : public Task {
         produceChunk(call, walkFrom(input, pixel), chunk, channels);
       }
     });
-    return {};
   }
 
- private:
   bool mayPad() const {
     return op_.window && (op_.window->padding != ops::Padding::given || height_.padAfter > 0 ||
                           width_.padAfter > 0);
@@ -166,18 +179,18 @@ class ConvolutionTask final : public Task {
   /// `channels` are those of each group.
   void produceChunk(const Call& call, const PixelWalk& walk, Range pixels, Range channels) const {
     const PackedWeights& weights = op_.weights;
-    std::byte* result = call.data[epilogue_.resultIndex()] + pixels.begin * product_.result.pitch;
+    const Destination tile = epilogue_.tileAt(call, pixels.begin, channels.begin);
     ProductCall product = product_;
     product.input = walk;
     product.pixels = pixels.size();
     for (int64_t group = 0; group < weights.groups(); ++group) {
       weights.select(group, channels, op_.constants, product);
       product.input.address = walk.address + group * groupBytes_;
-      product.result.data =
-          result + (group * weights.groupOutputs() + channels.begin) * resultElementBytes_;
+      product.result = {tile.data + group * weights.groupOutputs() * resultElementBytes_,
+                        tile.pitch};
       multiply_(product);
     }
-    epilogue_.apply(call, pixels, byChannels_ ? channels : Range{0, weights.shape()[0]});
+    epilogue_.apply(call, tile, pixels, byChannels_ ? channels : Range{0, weights.shape()[0]});
   }
 
   const Microkernels& microkernels_;
@@ -188,6 +201,8 @@ class ConvolutionTask final : public Task {
   ops::WindowAxis width_;
   /// Of the result, through all its images.
   int64_t rows_ = 0;
+  /// More than one where the image is taken as a column of pixels.
+  int64_t rowsPerImageRow_ = 0;
   Stager stager_;
   bool isStaged_ = false;
   // Of what the products read, be that staged or the input itself.

@@ -73,9 +73,8 @@ class DepthwiseTask final : public Task {
     width_ = axes[2];
     channels_ = input.columns();
     inputPitch_ = input.pitchBytes();
-    resultPitch_ = result.pitchBytes();
     rows_ = result.shape[0] * height_.output;
-    epilogue_.bind(operands);
+    epilogue_.bind(operands, width_.output, channels_);
     // A cycle for every two multiplications, and about four to load, convert and store.
     const int64_t vectors = result.rows() * ceilDiv(channels_, microkernels_.lanes);
     parts_ = team.partsFor(saturatingMultiply(vectors, op_.stacks * width_.size / 2 + 4), rows_);
@@ -84,29 +83,36 @@ class DepthwiseTask final : public Task {
     slotBytes_ = roundUp(width_.input * channels_ * kLaneBytes + kStagingSlack, kCacheLine);
     paddingRowBytes_ = op_.rescale ? (width_.input - 1) * inputPitch_ + channels_ : 0;
     const int64_t listBytes = op_.stacks * sizeof(std::byte*) + slots_ * sizeof(int64_t);
-    return {parts_, slots_ * slotBytes_ + listBytes + paddingRowBytes_};
+    return {parts_,
+            epilogue_.placeScratchAfter(slots_ * slotBytes_ + listBytes + paddingRowBytes_)};
   }
 
   Status run(const Call& call) const override {
+    produce(call, shareOf(rows_, call.part, parts_));
+    return {};
+  }
+
+  int64_t bandUnit() const override { return 1; }
+  void produce(const Call& call, Range rows) const override {
     const Scratch scratch = carve(call.scratch);
     if (op_.rescale) {
       std::memset(scratch.paddingRow, op_.rescale->inputZeroPoints[0], paddingRowBytes_);
     }
     // Under dilation it is rows that far apart which share inputs, so those run one after another.
     const int64_t skip = height_.stride == 1 ? height_.dilation : 1;
-    const Range rows = shareOf(rows_, call.part, parts_);
     forEachBand(rows, height_.output, height_.output, [&](int64_t image, Range band) {
       const std::byte* input = call.data[0] + image * height_.input * rowBytes();
+      const int64_t end =
+          std::min(height_.source(band.end - 1, height_.size - 1) + 1, height_.input);
       std::fill_n(scratch.slotRows, slots_, kSaturated);
       for (int64_t first = band.begin; first < std::min(band.begin + skip, band.end); ++first) {
         for (int64_t y = first; y < band.end; y += skip) {
           const Range stacks =
-              op_.rescale ? stageRows(input, y, scratch) : findRows(input, y, scratch);
+              op_.rescale ? stageRows(input, y, end, scratch) : findRows(input, y, scratch);
           produceRow(call, scratch, stacks, (image * height_.output + y) * width_.output);
         }
       }
     });
-    return {};
   }
 
  private:
@@ -136,7 +142,8 @@ class DepthwiseTask final : public Task {
     return taps;
   }
 
-  Range stageRows(const std::byte* image, int64_t y, const Scratch& scratch) const {
+  /// The band needs no input row from `end` on.
+  Range stageRows(const std::byte* image, int64_t y, int64_t end, const Scratch& scratch) const {
     const bool isDense = inputPitch_ == channels_;
     for (int64_t stack = 0; stack < op_.stacks; ++stack) {
       const int64_t top = height_.source(y, stack * op_.stackRows);
@@ -154,7 +161,7 @@ class DepthwiseTask final : public Task {
         // A row beyond the window meets only zero weights, so one that is in cache stands in.
         const int64_t row = top + std::min(index, height_.size - 1) * height_.dilation;
         staging.inputs[index] =
-            row >= 0 && row < height_.input ? image + row * rowBytes() : scratch.paddingRow;
+            row >= 0 && row < end ? image + row * rowBytes() : scratch.paddingRow;
       }
       microkernels_.stageStacked(staging);
     }
@@ -167,6 +174,7 @@ class DepthwiseTask final : public Task {
     const int64_t phases = width_.stride == 1 ? width_.dilation : 1;
     const int64_t pitch = op_.rescale ? channels_ * kLaneBytes : inputPitch_;
     const uint32_t padding = stagedZero(microkernels_, op_.rescale) * 0x01010101U;
+    const Destination tile = epilogue_.tileAt(call, firstPixel, 0);
     for (int64_t phase = 0; phase < std::min(phases, width_.output); ++phase) {
       const int64_t start = phase - width_.padBefore;
       const int64_t firstInput = floorMod(start, phases);
@@ -185,12 +193,11 @@ class DepthwiseTask final : public Task {
           .pixels = ceilDiv(width_.output - phase, phases),
           .channels = channels_,
           .terms = op_.constants.from(0),
-          .result = {call.data[epilogue_.resultIndex()] + (firstPixel + phase) * resultPitch_,
-                     phases * resultPitch_},
+          .result = {tile.data + phase * tile.pitch, phases * tile.pitch},
           .finish = epilogue_.finish(),
       });
     }
-    epilogue_.apply(call, {firstPixel, firstPixel + width_.output}, {0, channels_});
+    epilogue_.apply(call, tile, {firstPixel, firstPixel + width_.output}, {0, channels_});
   }
 
   const Microkernels& microkernels_;
@@ -200,7 +207,6 @@ class DepthwiseTask final : public Task {
   ops::WindowAxis width_;
   int64_t channels_ = 0;
   int64_t inputPitch_ = 0;
-  int64_t resultPitch_ = 0;
   /// Of the result, through all its images.
   int64_t rows_ = 0;
   int64_t slots_ = 0;

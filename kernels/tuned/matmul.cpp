@@ -3,6 +3,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "kernels/tuned/epilogue.h"
 #include "kernels/tuned/loop_nest.h"
 #include "kernels/tuned/staging.h"
 
@@ -11,13 +12,13 @@ namespace {
 
 /// The widest tile of any instruction set.
 constexpr int64_t kPanelColumns = 4 * kOutputBlock;
-/// Rows of i8 that are staged together: a multiple of the rows of every tile.
+/// Rows that are staged and finished together: a multiple of the rows of every tile.
 constexpr int64_t kChunkRows = 48;
 
 class MatMulTask final : public Task {
  public:
-  MatMulTask(const Microkernels& microkernels, const ops::Rescale* rescale)
-      : microkernels_(microkernels), rescale_(rescale) {}
+  MatMulTask(const Microkernels& microkernels, const ops::Rescale* rescale, Stages stages)
+      : microkernels_(microkernels), rescale_(rescale), epilogue_(2, rescale, stages) {}
 
   Demand bind(Operands operands, const Team& team) override {
     left_ = &operands[0];
@@ -34,8 +35,10 @@ class MatMulTask final : public Task {
     parts_ = team.partsFor(saturatingMultiply(result_->size(), depth_) / (2 * microkernels_.lanes),
                            result_->size());
     const int64_t stagedRowBytes = inner_ * stagedBytes(microkernels_, left_->element);
-    return {parts_, static_cast<int64_t>(sizeof(Terms)) + panelBytes() +
-                        (rescale_ ? kChunkRows * stagedRowBytes + kStagingSlack : 0)};
+    epilogue_.bind(operands, kChunkRows, kPanelColumns);
+    return {parts_, epilogue_.placeScratchAfter(
+                        static_cast<int64_t>(sizeof(Terms)) + panelBytes() +
+                        (rescale_ ? kChunkRows * stagedRowBytes + kStagingSlack : 0))};
   }
 
   Status run(const Call& call) const override {
@@ -43,28 +46,19 @@ class MatMulTask final : public Task {
     std::ranges::fill(terms->scale, rescale_ ? rescale_->scales[0] : 0);
     std::byte* panel = call.scratch + sizeof(Terms);
     nest_.forEachMatrix(call.part, parts_, [&](const Offsets& at, int64_t rows, int64_t columns) {
+      const int64_t top = at[0] / result_->pitchBytes();
+      const int64_t first = at[0] % result_->pitchBytes() / result_->elementBytes();
       for (int64_t column = 0; column < columns; column += kPanelColumns) {
         const std::byte* right = call.data[1] + at[2] + column * right_->elementBytes();
-        const Tap everything{0, 0};
-        const ProductCall product{
-            .input = {call.data[0] + at[1], left_->pitchBytes(), kSaturated},
-            .pixels = rows,
-            .taps = &everything,
-            .tapCount = 1,
-            .depth = depth_,
-            .weights = panel,
-            .blockBytes = blockBytes(),
-            .channels = std::min(columns - column, kPanelColumns),
-            .terms = {reinterpret_cast<const std::byte*>(terms->bias), terms->scale},
-            .result = {call.data[2] + at[0] + column * result_->elementBytes(),
-                       result_->pitchBytes()},
-            .finish = finishOf(rescale_)};
+        const Range channels{first + column, first + std::min(column + kPanelColumns, columns)};
         if (rescale_) {
-          packBytes(right, product.channels, panel, *terms);
-          multiplyBytes(product, panel + panelBytes(), *terms);
+          packBytes(right, channels.size(), panel, *terms);
         } else {
-          packFloats(right, product.channels, panel);
-          microkernels_.multiply.f32(product);
+          packFloats(right, channels.size(), panel);
+        }
+        for (int64_t row = 0; row < rows; row += kChunkRows) {
+          multiplyChunk(call, call.data[0] + at[1] + row * left_->pitchBytes(),
+                        {top + row, top + std::min(row + kChunkRows, rows)}, channels, *terms);
         }
       }
     });
@@ -121,28 +115,46 @@ class MatMulTask final : public Task {
     }
   }
 
-  void multiplyBytes(const ProductCall& whole, std::byte* staged, Terms& terms) const {
+  /// `rows` and `columns` are those of the result's matrix.
+  void multiplyChunk(const Call& call, const std::byte* left, Range rows, Range columns,
+                     Terms& terms) const {
+    std::byte* panel = call.scratch + sizeof(Terms);
+    const Tap everything{0, 0};
+    ProductCall product{.input = {left, left_->pitchBytes(), kSaturated},
+                        .pixels = rows.size(),
+                        .taps = &everything,
+                        .tapCount = 1,
+                        .depth = depth_,
+                        .weights = panel,
+                        .blockBytes = blockBytes(),
+                        .channels = columns.size(),
+                        .terms = {reinterpret_cast<const std::byte*>(terms.bias), terms.scale},
+                        .result = epilogue_.tileAt(call, rows.begin, columns.begin),
+                        .finish = epilogue_.finish()};
+    if (rescale_) {
+      stageBytes(product, panel + panelBytes(), terms);
+    }
+    forInput(microkernels_.multiply, left_->element)(product);
+    epilogue_.apply(call, product.result, rows, columns);
+  }
+
+  void stageBytes(ProductCall& chunk, std::byte* staged, Terms& terms) const {
     const auto& zeroPoints = rescale_->inputZeroPoints;
-    for (int64_t first = 0; first < whole.pixels; first += kChunkRows) {
-      const std::byte* left = whole.input.address + first * left_->pitch;
-      ProductCall chunk = whole;
-      chunk.input = {staged, inner_ * stagedBytes(microkernels_, left_->element), kSaturated};
-      chunk.pixels = std::min(whole.pixels - first, kChunkRows);
-      chunk.pixelBias = terms.rowBias;
-      chunk.result.data += first * whole.result.pitch;
-      microkernels_.stage({{left}, left_->pitch, chunk.pixels, inner_, zeroPoints[0], staged});
-      for (int64_t row = 0; zeroPoints[1] != 0 && row < chunk.pixels; ++row) {
-        const auto* values = reinterpret_cast<const int8_t*>(left + row * left_->pitch);
-        const uint32_t sum = std::accumulate(values, values + inner_,
-                                             static_cast<uint32_t>(-inner_ * zeroPoints[0]));
-        terms.rowBias[row] = static_cast<int32_t>(sum * -zeroPoints[1]);
-      }
-      microkernels_.multiply.i8(chunk);
+    const std::byte* left = chunk.input.address;
+    chunk.input = {staged, inner_ * stagedBytes(microkernels_, left_->element), kSaturated};
+    chunk.pixelBias = terms.rowBias;
+    microkernels_.stage({{left}, left_->pitch, chunk.pixels, inner_, zeroPoints[0], staged});
+    for (int64_t row = 0; zeroPoints[1] != 0 && row < chunk.pixels; ++row) {
+      const auto* values = reinterpret_cast<const int8_t*>(left + row * left_->pitch);
+      const uint32_t sum =
+          std::accumulate(values, values + inner_, static_cast<uint32_t>(-inner_ * zeroPoints[0]));
+      terms.rowBias[row] = static_cast<int32_t>(sum * -zeroPoints[1]);
     }
   }
 
   const Microkernels& microkernels_;
   const ops::Rescale* rescale_;
+  Epilogue epilogue_;
   const Operand* left_ = nullptr;
   const Operand* right_ = nullptr;
   const Operand* result_ = nullptr;

@@ -76,18 +76,20 @@ class TransposedTask final : public Task {
     height_ = PhasedAxis(axes[1]);
     width_ = PhasedAxis(axes[2]);
     stager_ = {microkernels_, op_.rescale, *input_, height_.padded, width_.padded};
-    epilogue_.bind(operands);
+    epilogue_.bind(operands, width_.window.output, result_->columns());
     listTaps();
     rows_ = result_->shape[0] * height_.outputsOf(0);
     bandRows_ = std::min(std::max(kTileBytes / stager_.rowBytes(), 2 * height_.reach),
                          height_.outputsOf(0));
-    while (bandRows_ > 1 &&
-           stager_.scratchBytes(bandRows_ - 1 + height_.reach) > team.scratchBytes) {
+    const auto scratchFor = [&](int64_t rows) {
+      return epilogue_.placeScratchAfter(stager_.scratchBytes(rows - 1 + height_.reach));
+    };
+    while (bandRows_ > 1 && scratchFor(bandRows_) > team.scratchBytes) {
       bandRows_ /= 2;
     }
     parts_ = team.partsFor(
         saturatingMultiply(input_->rows(), op_.weights.cyclesPerPixel(microkernels_)), rows_);
-    return {parts_, stager_.scratchBytes(bandRows_ - 1 + height_.reach)};
+    return {parts_, scratchFor(bandRows_)};
   }
 
   Status run(const Call& call) const override {
@@ -121,12 +123,12 @@ class TransposedTask final : public Task {
                   int64_t firstPixel) const {
     const PackedWeights& weights = op_.weights;
     const int64_t stride = width_.window.stride;
-    const int64_t pitch = result_->pitchBytes();
+    const Destination tile = epilogue_.tileAt(call, firstPixel, 0);
     const int64_t groupInputBytes = stager_.pixelBytes() / weights.groups();
     const int64_t groupResultBytes = weights.groupOutputs() * result_->elementBytes();
     for (int64_t phase = 0; phase < std::min(stride, width_.window.output); ++phase) {
       const int64_t pair = rowPhase * stride + phase;
-      std::byte* result = call.data[epilogue_.resultIndex()] + (firstPixel + phase) * pitch;
+      std::byte* result = tile.data + phase * tile.pitch;
       for (int64_t group = 0; group < weights.groups(); ++group) {
         ProductCall product{
             .input = {staged + group * groupInputBytes, stager_.pixelBytes(), kSaturated},
@@ -134,13 +136,14 @@ class TransposedTask final : public Task {
             .taps = taps_.data() + firstTaps_[pair],
             .tapCount = firstTaps_[pair + 1] - firstTaps_[pair],
             .depth = weights.depth(),
-            .result = {result + group * groupResultBytes, stride * pitch},
+            .result = {result + group * groupResultBytes, stride * tile.pitch},
             .finish = epilogue_.finish()};
         weights.select(group, {0, weights.groupOutputs()}, op_.constants[pair], product);
         forInput(microkernels_.multiply, input_->element)(product);
       }
     }
-    epilogue_.apply(call, {firstPixel, firstPixel + width_.window.output}, {0, result_->columns()});
+    epilogue_.apply(call, tile, {firstPixel, firstPixel + width_.window.output},
+                    {0, result_->columns()});
   }
 
   const Microkernels& microkernels_;

@@ -86,14 +86,6 @@ inline constexpr int64_t kTileBytes = int64_t{16} << 10;
 /// Likewise for a second-level cache of 512 KB, as on Zen 2.
 inline constexpr int64_t kBandBytes = int64_t{256} << 10;
 
-/// The integers from `begin` up to, but without, `end`.
-struct Range {
-  int64_t begin = 0;
-  int64_t end = 0;
-
-  int64_t size() const { return end - begin; }
-};
-
 /// One part's share of `count` things, which starts at a multiple of `unit`.
 inline Range shareOf(int64_t count, int part, int parts, int64_t unit = 1) {
   if (parts == 1) {

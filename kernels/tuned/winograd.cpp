@@ -130,7 +130,7 @@ class WinogradTask final : public Task {
         ops::resolveWindow(*op_.window, ops::Ints{3, 3}, input_->shape, result_->shape);
     height_ = axes[1];
     width_ = axes[2];
-    epilogue_.bind(operands);
+    epilogue_.bind(operands, variant_.outputs * width_.output, kPanelChannels);
     tilesDown_ = ceilDiv(height_.output, variant_.outputs);
     tilesAcross_ = ceilDiv(width_.output, variant_.outputs);
     tiles_ = result_->shape[0] * tilesDown_ * tilesAcross_;
@@ -144,13 +144,29 @@ class WinogradTask final : public Task {
     const int64_t tileBytes = inputs_.tileStep + products_.tileStep;
     chunkTiles_ = std::min(roundUp(ceilDiv(weights * kLaneBytes / 2, tileBytes), kTileUnit),
                            ceilDiv(tiles_, parts_));
-    chunkTiles_ = std::clamp<int64_t>(team.scratchBytes / tileBytes, 1, chunkTiles_);
+    chunkTiles_ = std::clamp<int64_t>((team.scratchBytes - epilogue_.scratchBytes()) / tileBytes, 1,
+                                      chunkTiles_);
     products_.offset = chunkTiles_ * inputs_.tileStep;
-    return {parts_, chunkTiles_ * tileBytes};
+    return {parts_, epilogue_.placeScratchAfter(chunkTiles_ * tileBytes)};
   }
 
   Status run(const Call& call) const override {
-    const Range share = shareOf(tiles_, call.part, parts_);
+    compute(call, shareOf(tiles_, call.part, parts_));
+    return {};
+  }
+
+  int64_t bandUnit() const override { return variant_.outputs; }
+  void produce(const Call& call, Range rows) const override {
+    const int64_t image = rows.begin / height_.output;
+    const auto firstTileOf = [&](int64_t row) {
+      return (image * tilesDown_ + ceilDiv(row - image * height_.output, variant_.outputs)) *
+             tilesAcross_;
+    };
+    compute(call, {firstTileOf(rows.begin), firstTileOf(rows.end)});
+  }
+
+ private:
+  void compute(const Call& call, Range share) const {
     for (int64_t first = share.begin; first < share.end; first += chunkTiles_) {
       const Range tiles{first, std::min(first + chunkTiles_, share.end)};
       transformInputs(call, tiles);
@@ -160,10 +176,8 @@ class WinogradTask final : public Task {
         transformProducts(call, tiles, channels);
       }
     }
-    return {};
   }
 
- private:
   /// In scratch.
   struct Planes {
     int64_t offset = 0;
@@ -242,11 +256,15 @@ class WinogradTask final : public Task {
 
   void transformProducts(const Call& call, Range tiles, Range channels) const {
     const int64_t side = variant_.outputs;
-    std::byte* result = call.data[epilogue_.resultIndex()] + channels.begin * kLaneBytes;
     std::byte* planes = call.scratch + products_.offset;
     forEachTileRow(tiles, [&](int64_t image, int64_t y, Range across) {
+      const int64_t top = (image * height_.output + y) * width_.output;
+      const Destination strip = epilogue_.tileAt(call, top, channels.begin);
       for (int64_t tile = across.begin; tile < across.end; ++tile, planes += products_.tileStep) {
-        WinogradCall square = squareOf(*result_, result, image, y, tile * side);
+        WinogradCall square = squareOf(*result_, strip.data, image, y, tile * side);
+        square.corner = tile * side * strip.pitch;
+        square.rowStep = width_.output * strip.pitch;
+        square.pixelStep = strip.pitch;
         square.channels = channels.size();
         square.planes = planes;
         square.planeStep = products_.planeStep;
@@ -254,11 +272,11 @@ class WinogradTask final : public Task {
         square.finish = epilogue_.finish();
         transforms_.output(square);
       }
-      for (int64_t row = y; row < std::min(y + side, height_.output); ++row) {
-        const int64_t start = (image * height_.output + row) * width_.output;
-        epilogue_.apply(
-            call, {start + across.begin * side, start + std::min(across.end * side, width_.output)},
-            channels);
+      const int64_t pixels = std::min(across.end * side, width_.output) - across.begin * side;
+      for (int64_t row = 0; row < std::min(side, height_.output - y); ++row) {
+        const int64_t first = row * width_.output + across.begin * side;
+        epilogue_.apply(call, {strip.data + first * strip.pitch, strip.pitch},
+                        {top + first, top + first + pixels}, channels);
       }
     });
   }

@@ -9,10 +9,10 @@ template <>
 void installElementwise<kTarget>(ElementwiseKernels& table) {
   table.unary = findUnary<Target>;
   table.binary = findBinary<Target>;
+  table.compare = findComparison<Target>;
+  table.select = select<Target>;
   table.rescaledAdd = mapRescaled<Target, ops::BinaryKind::add>;
   table.rescaledMultiply = mapRescaled<Target, ops::BinaryKind::mul>;
-  table.quantize = quantize<Target>;
-  table.dequantize = dequantize<Target>;
   table.clampBytes = clampBytes<Target>;
   table.lesserBytes = selectBytes<Target, ops::BinaryKind::min>;
   table.greaterBytes = selectBytes<Target, ops::BinaryKind::max>;

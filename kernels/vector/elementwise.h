@@ -11,7 +11,8 @@ namespace {
 /// Calls `body(left row, right row, result row)`.
 template <class Body>
 inline void forEachRow(const MapCall& call, Body body) {
-  const auto& [left, right] = call.inputs;
+  const MapInput& left = call.inputs[0];
+  const MapInput& right = call.inputs[1];
   for (int64_t row = 0; row < call.rows; ++row) {
     body(left.data + row * left.pitch, right.data + row * right.pitch,
          call.result.data + row * call.result.pitch);
@@ -47,15 +48,65 @@ template <class V, ops::UnaryKind kKind>
   });
 }
 
+template <class V>
+inline typename V::Floats floorOf(typename V::Floats x) {
+  const typename V::Floats nearest = roundToEven(x);
+  return ifLess(x, nearest, nearest - typename V::Floats(1.0F), nearest);
+}
+
+/// `logarithm` of kernels/elementary.h, with the exponent taken from the bits.
+template <class V>
+inline typename V::Floats logarithmOf(typename V::Floats x) {
+  using Floats = typename V::Floats;
+  const Floats zero(0.0F);
+  const Floats one(1.0F);
+  const Floats infinity(__builtin_inff());
+  const Floats leastNormal(0x1p-126F);
+  const Floats normal = ifLess(x, leastNormal, x * Floats(0x1p24F), x);
+  const auto bits = __builtin_bit_cast(typename V::Ints, normal.lanes);
+  const Floats half = __builtin_bit_cast(decltype(x.lanes), (bits & 0x007FFFFF) | 0x3F000000);
+  const Floats exponent =
+      V::toFloats(bits >> 23) - ifLess(x, leastNormal, Floats(126.0F + 24), Floats(126.0F));
+  const Floats root(0.70710678F);
+  const Floats fraction = ifLess(half, root, half + half, half);
+  const Floats n = ifLess(half, root, exponent - one, exponent);
+  const Floats rest = logOfRatio((fraction - one) / (fraction + one));
+  const Floats finite = multiplyAdd(n, Floats(kLn2High), multiplyAdd(n, Floats(kLn2Low), rest));
+  const Floats notPositive = ifLess(x, zero, Floats(__builtin_nanf("")), ifNaN(x, zero - infinity));
+  return ifLess(zero, x, ifLess(x, infinity, finite, x), notPositive);
+}
+
+/// The kinds that are no activation, and are rare enough to take one vector at a time.
+template <class V, ops::UnaryKind kKind>
+[[gnu::flatten]] void mapRareUnary(const MapCall& __restrict call, const MapParameters&) {
+  const typename V::Floats minusOne(-1.0F);
+  forEachRow(call, [&](const std::byte* input, const std::byte*, std::byte* result) {
+    forEachStep<V::kLanes>(call.columns, [&](int64_t column, int64_t count) {
+      auto x = V::loadFloats(input + column * kLaneBytes, count);
+      if constexpr (kKind == ops::UnaryKind::log) {
+        x = logarithmOf<V>(x);
+      } else {
+        x = kKind == ops::UnaryKind::floor ? floorOf<V>(x) : floorOf<V>(x * minusOne) * minusOne;
+      }
+      V::store(result + column * kLaneBytes, x, count);
+    });
+  });
+}
+
 template <class V, int kIndex = 0>
 MapFunction findUnary(ops::UnaryKind kind) {
+  using enum ops::UnaryKind;
   constexpr auto kKind = static_cast<ops::UnaryKind>(kIndex);
   if constexpr (isActivation(kKind)) {
     if (kind == kKind) {
       return mapUnary<V, kKind>;
     }
+  } else if constexpr (kKind == log || kKind == floor || kKind == ceil) {
+    if (kind == kKind) {
+      return mapRareUnary<V, kKind>;
+    }
   }
-  if constexpr (kKind < ops::UnaryKind::hard_swish) {
+  if constexpr (kKind < hard_swish) {
     return findUnary<V, kIndex + 1>(kind);
   }
   return nullptr;
@@ -82,16 +133,21 @@ inline Floats combine(Floats a, Floats b) {
   }
 }
 
+template <class V>
+inline typename V::Floats loadFloatsOf(const MapInput& input, const std::byte* row, int64_t column,
+                                       int64_t count) {
+  return input.repeats ? typename V::Floats(read<float>(row))
+                       : V::loadFloats(row + column * kLaneBytes, count);
+}
+
 template <class V, ops::BinaryKind kKind>
 [[gnu::flatten]] void mapBinary(const MapCall& __restrict call, const MapParameters&) {
-  using Floats = typename V::Floats;
   forEachRow(call, [&](const std::byte* left, const std::byte* right, std::byte* result) {
     forEachStep<V::kLanes>(call.columns, [&](int64_t column, int64_t count) {
-      const auto load = [&](int side, const std::byte* row) {
-        return call.inputs[side].repeats ? Floats(read<float>(row))
-                                         : V::loadFloats(row + column * kLaneBytes, count);
-      };
-      V::store(result + column * kLaneBytes, combine<kKind>(load(0, left), load(1, right)), count);
+      V::store(result + column * kLaneBytes,
+               combine<kKind>(loadFloatsOf<V>(call.inputs[0], left, column, count),
+                              loadFloatsOf<V>(call.inputs[1], right, column, count)),
+               count);
     });
   });
 }
@@ -120,6 +176,48 @@ MapFunction findBinary(ops::BinaryKind kind) {
   return nullptr;
 }
 
+/// NaN is stored as the lower limit, which is false.
+template <class V, ops::CompareKind kKind>
+[[gnu::flatten]] void compare(const MapCall& __restrict call, const MapParameters&) {
+  using Floats = typename V::Floats;
+  const Floats whereLess(kKind == ops::CompareKind::equal ? 0.0F : 1.0F);
+  const Floats whereEqual(kKind == ops::CompareKind::less ? 0.0F : 1.0F);
+  forEachRow(call, [&](const std::byte* left, const std::byte* right, std::byte* result) {
+    storeRow<V>(result, call.columns, {true, 0, 0, 1}, [&](int64_t column, int64_t count) {
+      const Floats a = loadFloatsOf<V>(call.inputs[0], left, column, count);
+      const Floats b = loadFloatsOf<V>(call.inputs[1], right, column, count);
+      return ifNaN(a, ifNaN(b, ifLess(a, b, whereLess, ifLess(b, a, Floats(0.0F), whereEqual))));
+    });
+  });
+}
+
+template <class V>
+MapFunction findComparison(ops::CompareKind kind) {
+  using enum ops::CompareKind;
+  return kind == equal ? compare<V, equal>
+                       : (kind == less ? compare<V, less> : compare<V, less_equal>);
+}
+
+template <class V>
+[[gnu::flatten]] void select(const MapCall& __restrict call, const MapParameters&) {
+  using Floats = typename V::Floats;
+  for (int64_t row = 0; row < call.rows; ++row) {
+    const std::byte* conditions = call.inputs[0].data + row * call.inputs[0].pitch;
+    forEachStep<V::kLanes>(call.columns, [&](int64_t column, int64_t count) {
+      const auto choice = [&](const MapInput& input) {
+        return loadFloatsOf<V>(input, input.data + row * input.pitch, column, count);
+      };
+      const Floats condition =
+          V::toFloats(call.inputs[0].repeats ? V::splat(read<int8_t>(conditions))
+                                             : V::loadWidened(conditions + column, count));
+      V::store(call.result.data + row * call.result.pitch + column * kLaneBytes,
+               ifLess(Floats(0.0F), magnitude(condition), choice(call.inputs[1]),
+                      choice(call.inputs[2])),
+               count);
+    });
+  }
+}
+
 /// `float(x - zeroPoint)`.
 template <class V>
 inline typename V::Floats loadCentred(const std::byte* from, int64_t count, int32_t zeroPoint) {
@@ -144,29 +242,6 @@ template <class V, ops::BinaryKind kKind>
       const Floats b = load(1, right);
       return kKind == ops::BinaryKind::add ? multiplyAdd(a, leftScale, b * rightScale)
                                            : a * b * leftScale;
-    });
-  });
-}
-
-template <class V>
-[[gnu::flatten]] void quantize(const MapCall& __restrict call,
-                               const MapParameters& __restrict parameters) {
-  const typename V::Floats scale(parameters.factors[0]);
-  forEachRow(call, [&](const std::byte* input, const std::byte*, std::byte* result) {
-    storeRow<V>(result, call.columns, parameters.finish, [&](int64_t column, int64_t count) {
-      return V::loadFloats(input + column * kLaneBytes, count) / scale;
-    });
-  });
-}
-
-template <class V>
-[[gnu::flatten]] void dequantize(const MapCall& __restrict call, const MapParameters& parameters) {
-  const typename V::Floats scale(parameters.factors[0]);
-  const int32_t zeroPoint = parameters.zeroPoints[0];
-  forEachRow(call, [&](const std::byte* input, const std::byte*, std::byte* result) {
-    forEachStep<V::kLanes>(call.columns, [&](int64_t column, int64_t count) {
-      V::store(result + column * kLaneBytes,
-               loadCentred<V>(input + column, count, zeroPoint) * scale, count);
     });
   });
 }

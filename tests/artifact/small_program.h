@@ -41,7 +41,8 @@ struct SmallProgram {
     placements.resize(program.graph.values.size());
     placements[image] = placements[batch] = {0, 0, 2};
     placements[integers] = {1, 0, 2};
-    placements[sums] = placements[clamped] = {2, 0, 4};
+    placements[sums] = {artifact::kNoBuffer, 0, 4};
+    placements[clamped] = {2, 0, 4};
     placements[part] = {2, 1, 4};
     placements[pooled] = {3, 0, 2};
     program.image = {{1, 2, 3}, {4}, ops::ColorOrder::bgr, ops::ImageFit::crop};

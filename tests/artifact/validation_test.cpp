@@ -127,7 +127,7 @@ TEST_F(Validation, TheCallersMemoryIsUsedOnlyAsItsPortAllows) {
   expectRefusal("it writes another type into output 0");
 }
 
-TEST_F(Validation, AGroupIsAChainOfElementwiseOpsInOnePlace) {
+TEST_F(Validation, AGroupIsAChainOfElementwiseOpsOfOneShape) {
   for (const FusedGroup group : {FusedGroup{2, 1}, {5, 2}, {UINT32_MAX, 2}}) {
     program.groups = {group};
     expectRefusal("is out of place");
@@ -136,11 +136,17 @@ TEST_F(Validation, AGroupIsAChainOfElementwiseOpsInOnePlace) {
   expectRefusal("is out of place");
   program.groups = {{2, 3}};
   expectRefusal("op 'op4' cannot be fused");
+}
+
+TEST_F(Validation, ATensorWithoutABufferStaysInItsGroup) {
   graph.nodes[4].inputs[0] = sums;
-  expectRefusal("op 'op3' cannot be fused");
-  buffers[2].size = 64;
-  placements[sums].offset = 4;
-  expectRefusal("op 'op3' cannot be fused");
+  expectRefusal("has no buffer, but leaves its fused group or band");
+  program.groups.clear();
+  expectRefusal("has no buffer, but leaves its fused group or band");
+  placements[sums].pitch = 5;
+  expectRefusal("it has no buffer, but is not dense");
+  placements[pooled].buffer = kNoBuffer;
+  expectRefusal("output 'output0' has no buffer");
 }
 
 }  // namespace

@@ -39,7 +39,10 @@ TEST(Unary, EveryActivationAgreesOnHardValues) {
     SCOPED_TRACE(toString(kind));
     WorkedGraph worked;
     worked.apply(ops::Unary{kind, 0.2F, 0.6F}, {worked.input(hardFloats(worked, {40, 53}))});
-    expectKernelAgrees(worked, kernels::isActivation(kind) ? "elementwise" : "reference");
+    using enum ops::UnaryKind;
+    const bool isTuned =
+        kernels::isActivation(kind) || kind == log || kind == floor || kind == ceil;
+    expectKernelAgrees(worked, isTuned ? "elementwise" : "reference");
   }
 }
 
@@ -108,6 +111,88 @@ TEST(Conversion, QuantizeAndDequantizeAgreeOnHardValues) {
     worked.apply(element == f32 ? ops::Op(ops::Quantize{}) : ops::Dequantize{},
                  {input, worked.scalar(worked.oneOf({1.0F, 0.013F})),
                   worked.scalar(static_cast<int8_t>(worked.zeroPoint()))});
+    expectKernelAgrees(worked, "elementwise");
+  });
+}
+
+TEST(Conversion, QuantizeRoundsAsDivisionDoesAroundEveryTie) {
+  WorkedGraph scales;
+  for (int trial = 0; trial < 24; ++trial) {
+    // A significand of all ones is the hard case for a reciprocal.
+    const float significand =
+        trial == 0 ? 0x1.fffffep0F : 1 + scales.between(0, 1 << 23) * 0x1p-23F;
+    const float scale = std::ldexp(significand, static_cast<int>(scales.between(-59, 58)));
+    std::vector<float> values;
+    for (int tie = -32768 + trial; tie < 32768; tie += std::abs(tie) < 200 ? 1 : 23) {
+      const float nearest = (static_cast<float>(tie) + 0.5F) * scale;
+      values.insert(values.end(), {std::nextafter(nearest, -INFINITY), nearest,
+                                   std::nextafter(nearest, INFINITY)});
+    }
+    WorkedGraph worked;
+    worked.apply(ops::Quantize{}, {worked.input(ops::Tensor::of({std::ssize(values)}, values)),
+                                   worked.scalar(scale), worked.scalar<int16_t>(0)});
+    expectKernelAgrees(worked, "elementwise");
+  }
+}
+
+/// Appends a random op on `x`, which is f32, and then what it takes to get back to f32.
+ValueId appendRandomOps(WorkedGraph& worked, ValueId x, const std::vector<ValueId>& earlier) {
+  using enum ops::UnaryKind;
+  const Extents shape = worked.tensors[x].shape();
+  const ElementType stored = worked.oneOf({i8, i16, u8, f16});
+  const auto convert = [&](const ops::Op& op, ValueId value) {
+    if (stored == f16) {
+      return worked.apply(ops::Cast{value == x ? f16 : f32}, {value});
+    }
+    return worked.apply(op, {value, worked.scalar(worked.oneOf({1.0F, 0.013F, 3e-4F})),
+                             worked.constant(worked.noise(stored, {}))});
+  };
+  const auto other = [&] {
+    switch (worked.between(0, 3)) {
+      case 0:
+        return earlier[worked.between(0, std::ssize(earlier) - 1)];
+      case 1:
+        return convert(ops::Dequantize{}, worked.input(stored, shape));
+      case 2:
+        return worked.input(f32, {1, 1, 1, shape.back()});
+      default:
+        return worked.input(hardFloats(worked, withSomeAxesRepeated(worked, shape)));
+    }
+  };
+  const int64_t choice = worked.between(0, 9);
+  if (choice < 5) {
+    using enum ops::BinaryKind;
+    std::vector operands{x, other()};
+    std::swap(operands[0], operands[worked.between(0, 1)]);
+    return worked.apply(ops::Binary{worked.oneOf({add, add, mul, mul, sub})}, operands);
+  }
+  if (choice == 5) {
+    const ops::Compare compare{static_cast<ops::CompareKind>(worked.between(0, 2))};
+    const ValueId condition = worked.apply(compare, {x, other()});
+    return worked.apply(ops::Select{}, {condition, other(), x});
+  }
+  if (choice < 8 || stored == u8) {
+    return worked.apply(ops::Unary{worked.oneOf({clamp, clamp, silu, gelu, hard_swish, tanh}),
+                                   -0.5F, worked.oneOf({6.0F, INFINITY})},
+                        {x});
+  }
+  ValueId narrow = convert(ops::Quantize{}, x);
+  if (stored != f16 && worked.between(0, 1) == 0) {
+    narrow = worked.apply(ops::Unary{clamp, -70.5F, 1000}, {narrow});
+  }
+  return convert(ops::Dequantize{}, narrow);
+}
+
+TEST(Chain, AgreesOnRandomOpsTypesAndBroadcasts) {
+  sweep(150, [](WorkedGraph& worked, ElementType element) {
+    Extents shape = randomShape(worked);
+    // Now and then there are several tiles, down or across.
+    shape[worked.between(2, 3)] *= worked.oneOf({1, 1, 1, 20});
+    std::vector values{element == f32 ? worked.input(hardFloats(worked, shape))
+                                      : worked.apply(ops::Cast{f32}, {worked.input(i8, shape)})};
+    for (int64_t left = worked.between(1, 6); left > 0; --left) {
+      values.push_back(appendRandomOps(worked, values.back(), values));
+    }
     expectKernelAgrees(worked, "elementwise");
   });
 }

@@ -58,25 +58,31 @@ double sqnrOf(const ops::Tensor& actual, const ops::Tensor& expected) {
   return noise == 0 ? std::numeric_limits<double>::max() : 10 * std::log10(signal / noise);
 }
 
-/// The operands of all the graph's ops, each of which overwrites the result of the one before.
+/// The operands of all the graph's ops.
 class Layout {
  public:
-  explicit Layout(WorkedGraph& worked)
-      : result(worked, worked.graph.values[worked.graph.nodes[0].outputs[0]]) {
+  Layout(WorkedGraph& worked, kernels::Stages stages) {
     std::map<ops::ValueId, const Placed*> places;
-    for (const ops::Node& node : worked.graph.nodes) {
-      places[node.outputs[0]] = &result;
+    for (size_t index = 0; index < worked.graph.nodes.size(); ++index) {
+      const ops::Node& node = worked.graph.nodes[index];
       for (const ops::ValueId id : node.inputs) {
         if (!places.contains(id)) {
           places[id] = &place(worked, id);
         }
-        add(*places[id]);
+        add(worked.graph.typeOf(id), places[id]);
       }
-      add(result);
+      for (const ops::ValueId id : node.outputs) {
+        const bool isKept = stages.empty() || stages[index].isKept;
+        places[id] = isKept
+                         ? &results.try_emplace(id, worked, worked.graph.values[id]).first->second
+                         : nullptr;
+        add(worked.graph.typeOf(id), places[id]);
+      }
     }
   }
 
-  Placed result;
+  /// Those that are kept.
+  std::map<ops::ValueId, Placed> results;
   std::vector<Operand> operands;
   std::vector<std::byte*> addresses;
 
@@ -93,18 +99,77 @@ class Layout {
     return placed;
   }
 
-  void add(const Placed& placed) {
-    operands.push_back(placed.operand);
-    addresses.push_back(placed.memory.data());
+  void add(const ops::TensorType& type, const Placed* placed) {
+    Operand dense{type.element, ops::extentsOf(type.shape)};
+    dense.pitch = dense.columns();
+    operands.push_back(placed ? placed->operand : dense);
+    addresses.push_back(placed ? placed->memory.data() : nullptr);
   }
 
   std::deque<Placed> inputs_;
 };
 
+void expectResults(const WorkedGraph& worked, const Layout& layout, double leastSqnr) {
+  for (const auto& [id, placed] : layout.results) {
+    const ops::Tensor actual = placed.extract();
+    if (std::isinf(leastSqnr)) {
+      ASSERT_TRUE(sameValues(actual, worked.tensors[id]));
+    } else {
+      ASSERT_GE(sqnrOf(actual, worked.tensors[id]), leastSqnr);
+    }
+    const std::span<const std::byte> rest = placed.memory.bytes();
+    ASSERT_EQ(std::ranges::count(rest, GuardedMemory::kFill), std::ssize(rest))
+        << "it wrote between the rows of its result";
+  }
+}
+
+/// The rows of one image of the first input that a band may read, if its op has a window.
+std::optional<kernels::Range> rowsUnder(const ops::Op& op, const Layout& layout,
+                                        kernels::Range band) {
+  const auto* conv = std::get_if<ops::Conv>(&op);
+  const auto* pool = std::get_if<ops::Pool>(&op);
+  if (!conv && !pool) {
+    return std::nullopt;
+  }
+  const ops::WindowAxis axis = ops::resolveWindow(
+      conv ? conv->window : pool->window,
+      conv ? ops::spatialAxes(layout.operands[1].shape) : std::span<const int64_t>(pool->size),
+      layout.operands[0].shape, layout.operands.back().shape)[1];
+  const auto inside = [&](int64_t row) { return std::clamp<int64_t>(row, 0, axis.input); };
+  return kernels::Range{inside(axis.source(band.begin, 0)),
+                        inside(axis.source(band.end - 1, axis.size - 1) + 1)};
+}
+
+void produceInBands(WorkedGraph& worked, kernels::Task& task, const Layout& layout) {
+  const kernels::Demand demand = task.bind(layout.operands, {});
+  const GuardedMemory scratch(roundUp(demand.scratchBytes, kernels::kCacheLine));
+  const Operand& input = layout.operands[0];
+  const ops::Extents& shape = layout.operands.back().shape;
+  const int64_t step = task.bandUnit() * std::max(worked.between(1, 3), shape[1] / 8);
+  for (int64_t image = 0; image < shape[0]; ++image) {
+    for (int64_t row = 0; row < shape[1]; row += step) {
+      const kernels::Range band{row, std::min(row + step, shape[1])};
+      std::vector<std::byte*> addresses = layout.addresses;
+      std::optional<GuardedMemory> window;
+      if (const auto rows = rowsUnder(worked.graph.nodes[0].op, layout, band)) {
+        const int64_t rowBytes = input.shape[2] * input.pitchBytes();
+        const int64_t gap = input.pitchBytes() - input.columns() * input.elementBytes();
+        const int64_t skipped = (image * input.shape[1] + rows->begin) * rowBytes;
+        window.emplace(std::max<int64_t>(rows->size() * rowBytes - gap, 0),
+                       worked.oneOf({GuardedMemory::Against::start, GuardedMemory::Against::end}));
+        std::copy_n(addresses[0] + skipped, window->bytes().size(), window->data());
+        addresses[0] = window->data() - skipped;
+      }
+      task.produce({addresses.data(), 0, scratch.data()},
+                   {image * shape[1] + band.begin, image * shape[1] + band.end});
+    }
+  }
+}
+
 /// Binds the one task again and again, as a change of shapes would.
-void expectTaskAgrees(WorkedGraph& worked, kernels::Task& task, double leastSqnr) {
-  const ops::Tensor& expected = worked.tensors[worked.graph.nodes.back().outputs[0]];
-  const Layout layout(worked);
+void expectTaskAgrees(WorkedGraph& worked, kernels::Task& task, kernels::Stages stages,
+                      double leastSqnr) {
+  const Layout layout(worked, stages);
   for (int threads = 1; threads <= 3; ++threads) {
     SCOPED_TRACE(text(threads, " threads"));
     const kernels::Demand demand = task.bind(layout.operands, {.threads = threads, .grain = 1});
@@ -113,15 +178,12 @@ void expectTaskAgrees(WorkedGraph& worked, kernels::Task& task, double leastSqnr
     for (int part = demand.parts; part-- > 0;) {
       ASSERT_TRUE(task.run({layout.addresses.data(), part, scratch.data()}).ok());
     }
-    const ops::Tensor actual = layout.result.extract();
-    if (std::isinf(leastSqnr)) {
-      ASSERT_TRUE(sameValues(actual, expected));
-    } else {
-      ASSERT_GE(sqnrOf(actual, expected), leastSqnr);
-    }
-    const std::span<const std::byte> rest = layout.result.memory.bytes();
-    ASSERT_EQ(std::ranges::count(rest, GuardedMemory::kFill), std::ssize(rest))
-        << "it wrote between the rows of its result";
+    ASSERT_NO_FATAL_FAILURE(expectResults(worked, layout, leastSqnr));
+  }
+  if (task.bandUnit() > 0 && layout.operands.back().shape.size() == kernels::kImageRank) {
+    SCOPED_TRACE("in bands");
+    produceInBands(worked, task, layout);
+    expectResults(worked, layout, leastSqnr);
   }
 }
 
@@ -132,16 +194,17 @@ void expectKernelAgrees(WorkedGraph& worked, std::string_view family, double lea
     SCOPED_TRACE(
         text(microkernels.name, " on ", worked.graph.typesOf(worked.graph.nodes[0].inputs)));
     std::vector<std::unique_ptr<kernels::Kernel>> prepared;
-    std::vector<const kernels::Stage*> stages;
+    std::vector<kernels::Stage> stages;
     for (const ops::Node& node : worked.graph.nodes) {
       prepared.push_back(kernels::prepare(worked.graph, node, microkernels));
-      if (prepared.size() > 1) {
-        stages.push_back(prepared.back()->asStage());
-        ASSERT_TRUE(prepared[0]->takesStages() && stages.back());
+      if (worked.graph.nodes.size() > 1) {
+        stages.push_back({&node, prepared.back()->asMapping(),
+                          &node == &worked.graph.nodes.back() || worked.between(0, 7) == 0});
+        ASSERT_TRUE(prepared.size() == 1 ? prepared[0]->takesStages() : !!stages.back().mapping);
       }
     }
     ASSERT_THAT(text(prepared[0]->name(), ' '), ::testing::HasSubstr(text(family, ' ')));
-    expectTaskAgrees(worked, *prepared[0]->createTask(stages), leastSqnr);
+    expectTaskAgrees(worked, *prepared[0]->createTask(stages), stages, leastSqnr);
   }
 }
 

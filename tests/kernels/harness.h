@@ -9,9 +9,11 @@
 namespace quench::testing {
 
 /// Runs the graph's first op, with any others fused into it, on every instruction set that the CPU
-/// has and in 1, 2 and 3 parts. Tensors are dense or pitched at random, and every tensor and the
-/// scratch lies against a guard page. The kernel must be of `family`, must leave the gaps between
-/// rows alone, and must give the reference's values, or come within `leastSqnr` decibels of them.
+/// has and in 1, 2 and 3 parts. A task that can produce bands of an image does that too,
+/// with only the input rows that it may read. Now and then a fused op's result is kept. Tensors are
+/// dense or pitched at random, and every tensor and the scratch lies against a guard page. The
+/// kernel must be of `family`, must leave the gaps between rows alone, and must give the
+/// reference's values, or come within `leastSqnr` decibels of them.
 void expectKernelAgrees(WorkedGraph& worked, std::string_view family,
                         double leastSqnr = std::numeric_limits<double>::infinity());
 

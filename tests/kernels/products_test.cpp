@@ -70,6 +70,11 @@ void appendEpilogue(WorkedGraph& worked, ValueId carried) {
       carried = worked.apply(binary, operands);
     }
   }
+  // Winograd's results are not exact, and a quantize would make that worse.
+  if (element == f32 && worked.fixedOrder && worked.between(0, 2) == 0) {
+    worked.apply(ops::Quantize{}, {carried, worked.scalar(0.02F),
+                                   worked.constant(worked.noise(worked.oneOf({i8, i16}), {}))});
+  }
 }
 
 void expectWeightedAgrees(WorkedGraph& worked, const ops::Op& op, ValueId input,

@@ -1,5 +1,6 @@
 #include "tests/runtime/programs.h"
 
+#include "artifact/fusion.h"
 #include "tests/support/outcomes.h"
 
 namespace quench::testing {
@@ -14,9 +15,6 @@ void PlannedGraph::share(ValueId view, ValueId owner, int64_t first, bool reshap
 void PlannedGraph::fuseLast(uint32_t count) {
   const auto first = static_cast<uint32_t>(graph.nodes.size() - count);
   groups_.push_back({first, count});
-  for (uint32_t node = first; node + 1 < graph.nodes.size(); ++node) {
-    share(graph.nodes[node].outputs[0], graph.nodes.back().outputs[0]);
-  }
 }
 
 artifact::Placement PlannedGraph::place(ValueId id, const std::vector<uint32_t>& buffers) const {
@@ -35,8 +33,10 @@ artifact::Program PlannedGraph::program() const {
   artifact::Program program{.graph = graph, .groups = groups_};
   artifact::MemoryPlan& memory = program.memory;
   std::vector<uint32_t> buffers(graph.values.size());
+  const std::vector<bool> isTransient = artifact::findTransients(program);
   for (ValueId id = 0; id < graph.values.size(); ++id) {
-    if (graph.values[id].constant || sharing_.contains(id)) {
+    if (graph.values[id].constant || sharing_.contains(id) || isTransient[id]) {
+      buffers[id] = isTransient[id] ? artifact::kNoBuffer : 0;
       continue;
     }
     artifact::Buffer buffer{Home::arena, memory.arenaBytes, graph.typeOf(id).byteSize()};

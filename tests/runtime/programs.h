@@ -14,7 +14,7 @@ class PlannedGraph : public WorkedGraph {
   /// Puts `view` in the memory of `owner`, from its element `first` on, with the owner's pitch or,
   /// after a reshape, its own.
   void share(ops::ValueId view, ops::ValueId owner, int64_t first = 0, bool reshapes = false);
-  /// Fuses the last `count` ops, each after the first in the place of the one before it.
+  /// Fuses the last `count` ops, whose results take no memory if nothing else reads them.
   void fuseLast(uint32_t count);
 
   /// Every tensor that shares no memory gets a buffer of its own. The program is valid, and borrows

@@ -91,6 +91,13 @@ class LayerMeters {
     measure(layer, expected, actual, tensor.shape);
   }
 
+  /// The next sample may take another branch, and leave some of these as they are.
+  void endSample() {
+    for (auto& [id, values] : expected_) {
+      values.clear();
+    }
+  }
+
   std::vector<TensorError> take() { return std::move(layers_); }
 
  private:
@@ -229,6 +236,7 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
                   floatStream.run(sample, observing(&LayerMeters::seeReference)));
     QUENCH_ASSIGN(const auto actual,
                   artifactStream.run(sample, observing(&LayerMeters::seeCandidate)));
+    layers.endSample();
     const std::span<const ops::Tensor> inputs = floatStream.inputs();
     ranges.add(inputs);
     // This spreads them evenly, and passes over a stream's first frame, which has no state yet.

@@ -67,21 +67,21 @@ void Builder::setNode(std::string_view name, std::string_view opType) {
 }
 
 void Builder::nameTensor(Value value, std::string_view name, size_t since) {
-  const auto isUnclaimed = [&](mlir::Value candidate) {
+  // A subgraph or function may have named the op already, and the outer name is the one to keep.
+  const auto isNew = [&](mlir::Value candidate) {
     const auto result = mlir::dyn_cast<mlir::OpResult>(candidate);
-    return result && result.getResultNumber() == 0 && ages_.lookup(result) >= since &&
-           nn::tensorNameOf(result.getLoc()).empty();
+    return result && result.getResultNumber() == 0 && ages_.lookup(result) >= since;
   };
   mlir::Value named = value.record_->ir;
   if (const Value wide = value.record_->wide; wide && wide.record_->ir.getDefiningOp()) {
     named = wide.record_->ir;
   }
-  if (!isUnclaimed(named)) {
+  if (!isNew(named)) {
     return;
   }
   // A transpose back to ONNX's layout is about to cancel, and the name should outlive it.
   if (auto transpose = named.getDefiningOp<nn::TransposeOp>();
-      transpose && isUnclaimed(transpose.getInput())) {
+      transpose && isNew(transpose.getInput())) {
     named = transpose.getInput();
   }
   named.getDefiningOp()->setLoc(nn::withTensorName(named.getLoc(), name));

@@ -329,10 +329,20 @@ void Scope::importNode(const onnx::NodeProto& node) {
     require(depth_ > 0 || !(inputs_.contains(name) || dense_.contains(name)), "tensor '", name,
             "' is defined more than once");
     bind(name, outputs[index]);
-    if (depth_ == 0) {
-      builder.nameTensor(outputs[index], name, start);
+    if (author_ == Author::model) {
+      builder.nameTensor(outputs[index], fullTensorName(name), start);
     }
   }
+}
+
+/// Inner tensors are named like inner nodes. Each later pass of a loop adds its number, as in `#2`.
+std::string Scope::fullTensorName(const std::string& name) {
+  if (depth_ == 0) {
+    return name;
+  }
+  const std::string full = text(owner_, '/', name);
+  const int64_t count = ++context_.innerTensors[full];
+  return count == 1 ? full : text(full, '#', count);
 }
 
 Values Scope::importOperator(const onnx::NodeProto& node, const Values& inputs) {

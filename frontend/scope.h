@@ -28,6 +28,8 @@ struct ModelContext {
   std::map<std::array<std::string, 3>, const onnx::FunctionProto*> functions;
   /// Of subgraphs, so that each pass through a loop's body shares them.
   std::map<const void*, Value> initializers;
+  /// How often each tensor of a subgraph or function has been defined, by its full name.
+  llvm::StringMap<int64_t> innerTensors;
   int64_t nodesInlined = 0;
   std::optional<int64_t> maxPasses;
   bool usedMaxPasses = false;
@@ -73,6 +75,7 @@ class Scope {
   void report(const onnx::NodeProto& node, const std::string& name, const std::string& cause);
   void checkSupport(const onnx::NodeProto& node) const;
   void importNode(const onnx::NodeProto& node);
+  std::string fullTensorName(const std::string& name);
   Values importOperator(const onnx::NodeProto& node, const Values& inputs);
   const onnx::FunctionProto* functionFor(const onnx::NodeProto& node) const;
   int64_t opsetOf(const onnx::NodeProto& node) const;

@@ -209,8 +209,10 @@ class Page {
         worst.empty() || layer.meter.maxError() == 0
             ? Value(nullptr)
             : Object{{"channel", text(worst[0].channel)}, {"sqnr", fixed(worst[0].sqnrDb, 1)}};
-    json["ms"] = op.fused && milliseconds_[index] == 0 ? "fused" : fixed(milliseconds_[index], 3);
-    json["timeShare"] = percent(milliseconds_[index], totalMs_);
+    const bool isFused = op.fused && milliseconds_[index] == 0;
+    json["ms"] = isFused ? "fused" : fixed(milliseconds_[index], 3);
+    json["timeShare"] = isFused ? "fused with the op before it"
+                                : percent(milliseconds_[index], totalMs_) + " of the time";
     json["resultBytes"] = bytes(resultBytesOf(layer));
     json["weightBytes"] = weightBytes_[index] > 0 ? bytes(weightBytes_[index]) : "";
     json["isBlamed"] = layer.blame.has_value();

@@ -103,6 +103,19 @@ def test_a_small_branch_that_is_also_concatenated_keeps_its_own_scale(quench):
     assert sqnr_db(*in_int8(quench, graph, graph.conv(small, 4))) > 30
 
 
+def test_silu_between_small_convolutions_hides_no_round_trip_through_float(quench):
+    graph = Graph()
+    x = graph.input([1, 16, 8, 8])
+    for _ in range(3):
+        x = graph.conv(x, 16)
+        x = graph.op("Mul", x, graph.op("Sigmoid", x))
+    ops = quench.compile(graph.output(graph.conv(x, 16)), graph.samples(8))["ops"]
+    first, *_, last = (index for index, op in enumerate(ops) if op["kind"] == "conv")
+    # What is fused with a convolution never reaches memory.
+    steps = [(op["kind"], op["precision"]) for op in ops[first : last + 1] if not op["fused"]]
+    assert steps == [("conv", "int8")] * 4
+
+
 @pytest.mark.parametrize("magnitude", [1e-12, 1e12])
 def test_accuracy_does_not_depend_on_the_unit(quench, magnitude):
     graph = Graph()

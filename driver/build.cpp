@@ -1,23 +1,18 @@
 #include "driver/build.h"
 
+#include "artifact/reader.h"
 #include "artifact/writer.h"
 #include "codegen/codegen.h"
 #include "data/files.h"
-#include "data/images/image_input.h"
-#include "driver/calibration.h"
 #include "driver/input_shapes.h"
 #include "driver/provenance.h"
-#include "driver/rules.h"
-#include "driver/samples.h"
-#include "driver/stream.h"
+#include "driver/quantize.h"
 #include "ir/to_graph.h"
-#include "quantization/already_quantized.h"
 
 namespace quench::driver {
 namespace {
 
 namespace fs = std::filesystem;
-using quantization::AlreadyQuantized;
 
 constexpr std::string_view kCompiler = "quench " QUENCH_VERSION;
 
@@ -76,100 +71,6 @@ Result<Build> open(const fs::path& path, const CompileOptions& options, Stage la
   return build;
 }
 
-Status checkImageOptions(const ops::ImageOptions& image, std::span<const data::InputSpec> specs) {
-  if (image == ops::ImageOptions()) {
-    return {};
-  }
-  const data::InputSpec* lone = data::loneInputOf(specs);
-  QUENCH_REQUIRE(lone, "--mean, --std, --color and --resize need a model with one input, ",
-                 "but this one has ", specs.size());
-  QUENCH_TRY(within(data::ImageInput::create(*lone, image), "the image options cannot apply"));
-  return {};
-}
-
-Status openCalibration(Build& build, const CompileOptions& options, Reporter& reporter) {
-  QUENCH_ASSIGN(const nn::ConvertedFunction converted, nn::toGraph(build.pipeline->function()));
-  const std::vector<artifact::StatePair>& states = build.checkpoint.states;
-  QUENCH_TRY(checkImageOptions(build.checkpoint.image, inputSpecsOf(converted.graph, states)));
-  if (options.calibration) {
-    if (states.empty()) {
-      suggestStates(converted.graph, reporter);
-    }
-    QUENCH_ASSIGN(build.samples, openSamples(*options.calibration, converted.graph,
-                                             build.checkpoint.image, reporter, states));
-    QUENCH_TRY(warnIfRowsAreSamples(converted.graph, *build.samples, reporter));
-  }
-  return {};
-}
-
-/// The quantize stage for a model that has its scales already.
-Status keepScales(Build& build, const CompileOptions& options, bool measures, Reporter& reporter) {
-  for (const OptionSpec* option : options.given) {
-    QUENCH_REQUIRE(option->first != Stage::quantize || option->name == "precision", "--",
-                   option->name, " has no effect on a model that is quantized already; ",
-                   "start from its float model to quantize it anew");
-  }
-  Checkpoint& checkpoint = build.checkpoint;
-  checkpoint.precision = options.precision.value_or(Precision::int8);
-  checkpoint.provenance.options =
-      recordOwnScales(checkpoint.provenance.options, checkpoint.precision);
-  if (checkpoint.precision == Precision::f32) {
-    reporter.note("the model is quantized already, so in f32 it still rounds to its own scales");
-    measures = false;
-  }
-  if (!build.samples) {
-    return {};
-  }
-  reporter.note(text("the model keeps its own scales, so --calib serves only to settle open ",
-                     measures ? "dimensions and to measure accuracy" : "dimensions"));
-  if (measures) {
-    Build reference;
-    QUENCH_ASSIGN(reference.pipeline, build.pipeline->copy());
-    QUENCH_TRY(reference.pipeline->dequantizeWeights());
-    QUENCH_ASSIGN(build.floatArtifact, reference.toArtifact());
-  }
-  return {};
-}
-
-Status quantize(Build& build, const CompileOptions& options, bool measures, Reporter& reporter) {
-  QUENCH_TRY(openCalibration(build, options, reporter));
-  const AlreadyQuantized already = quantization::alreadyQuantized(build.pipeline->function());
-  if (already == AlreadyQuantized::yes) {
-    return keepScales(build, options, measures, reporter);
-  }
-  Checkpoint& checkpoint = build.checkpoint;
-  checkpoint.precision = options.effectivePrecision();
-  checkpoint.provenance.options = recordCalibration(checkpoint.provenance.options, options,
-                                                    build.samples ? build.samples->size() : 0);
-  QUENCH_REQUIRE(checkpoint.precision == Precision::f32 || build.samples,
-                 "--precision int8 needs samples to calibrate on; give them with --calib DATA");
-  if (already == AlreadyQuantized::weights) {
-    reporter.note(text("only the model's weights are quantized, so they are ",
-                       checkpoint.precision == Precision::f32
-                           ? "expanded to f32; give --calib DATA for integer ops"
-                           : "rounded again for the integer ops"));
-    QUENCH_TRY(build.pipeline->dequantizeWeights());
-  }
-  if (checkpoint.precision == Precision::f32) {
-    if (build.samples) {
-      reporter.note(
-          "nothing is quantized in f32, so --calib serves only to settle open dimensions");
-    }
-    return {};
-  }
-  if (measures) {
-    QUENCH_ASSIGN(build.floatArtifact, build.toArtifact());
-  }
-  if (options.rules) {
-    QUENCH_ASSIGN(const Rules rules, readRules(*options.rules));
-    QUENCH_TRY(applyRules(rules, build.pipeline->function(), build.onnxNodes));
-  }
-  DataSetRunner runner(*build.samples, reporter);
-  QUENCH_TRY(build.pipeline->quantize(runner, options));
-  checkpoint.calibratedRanges = runner.inputRanges();
-  return {};
-}
-
 }  // namespace
 
 Result<Build> Build::run(const fs::path& model, const CompileOptions& options, Stage last,
@@ -193,12 +94,16 @@ Result<Build> Build::run(const fs::path& model, const CompileOptions& options, S
     QUENCH_TRY(quantize(build, options, isDue(Stage::schedule), reporter));
   }
   if (isDue(Stage::schedule)) {
-    if (build.checkpoint.precision != Precision::f32) {
-      QUENCH_TRY(build.pipeline->lowerToIntegers());
-    }
-    QUENCH_TRY(build.pipeline->schedule());
+    QUENCH_TRY(build.schedule());
   }
   return build;
+}
+
+Status Build::schedule() const {
+  if (checkpoint.precision != Precision::f32) {
+    QUENCH_TRY(pipeline->lowerToIntegers());
+  }
+  return pipeline->schedule();
 }
 
 Result<std::string> Build::toArtifact() const {
@@ -208,6 +113,11 @@ Result<std::string> Build::toArtifact() const {
   generated.program.provenance = checkpoint.provenance;
   generated.program.states = checkpoint.states;
   return artifact::write(generated.program);
+}
+
+Result<std::shared_ptr<const runtime::Model>> modelOf(const std::string& artifact) {
+  QUENCH_ASSIGN(artifact::Program program, artifact::read(std::as_bytes(std::span(artifact))));
+  return runtime::Model::create(std::move(program));
 }
 
 }  // namespace quench::driver

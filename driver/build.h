@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/data_set.h"
+#include "driver/budget_outcome.h"
 #include "driver/checkpoint.h"
 #include "driver/pipeline.h"
 #include "driver/reporter.h"
@@ -14,9 +15,10 @@ struct Build {
   Checkpoint checkpoint;
   /// The calibration data, once the quantize stage has run with some.
   std::optional<data::DataSet> samples;
-  /// An artifact that computes in float, to measure against. Only a build that goes on to the
-  /// schedule stage in int8, with samples, has one.
+  /// An artifact that computes in float, to measure against. Only a build that quantizes with
+  /// samples has one, and only if it has a budget or goes on to the schedule stage.
   std::string floatArtifact;
+  std::optional<BudgetOutcome> budget;
   /// For rules. A saved model has none.
   std::vector<frontend::ListedNode> onnxNodes;
 
@@ -24,8 +26,12 @@ struct Build {
   static Result<Build> run(const std::filesystem::path& model, const CompileOptions& options,
                            Stage last, Reporter& reporter);
 
+  Status schedule() const;
   /// The IR as it is now.
   Result<std::string> toArtifact() const;
 };
+
+/// Loads an artifact from bytes that outlive the model.
+Result<std::shared_ptr<const runtime::Model>> modelOf(const std::string& artifact);
 
 }  // namespace quench::driver

@@ -5,77 +5,61 @@
 #include "driver/samples.h"
 #include "driver/stream.h"
 #include "ir/to_graph.h"
-#include "quantization/equalize.h"
+#include "quantization/apply_scheme.h"
+#include "quantization/choose_scheme.h"
 
 namespace quench::driver {
 namespace {
 
-using quantization::SampleRunner;
-
-/// A pass whose `Derived::runWith` takes the runner that it was made with, or else one for `data`.
-template <class Derived>
-class DataPass : public mlir::PassWrapper<Derived, mlir::OperationPass<mlir::func::FuncOp>> {
+class CalibratePass
+    : public mlir::PassWrapper<CalibratePass, mlir::OperationPass<mlir::func::FuncOp>> {
  public:
-  explicit DataPass(SampleRunner* runner = nullptr) : runner_(runner) {}
-  DataPass(const DataPass& other) : DataPass::PassWrapper(other), runner_(other.runner_) {}
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CalibratePass)
+
+  explicit CalibratePass(const quantization::Scheme* scheme = nullptr) : scheme_(scheme) {}
+  CalibratePass(const CalibratePass& other) : PassWrapper(other), scheme_(other.scheme_) {}
+
+  llvm::StringRef getArgument() const override { return "nn-calibrate"; }
+  llvm::StringRef getDescription() const override {
+    return "From samples: scale channels, round weights, and set each tensor's range";
+  }
 
   void runOnOperation() override {
-    if (const Status outcome = runWithRunner(); !outcome.ok()) {
-      mlir::emitError(mlir::UnknownLoc::get(&this->getContext()), outcome.error().message());
-      this->signalPassFailure();
+    if (scheme_) {
+      quantization::applyScheme(getOperation(), *scheme_);
+    } else if (const Status outcome = calibrate(getOperation()); !outcome.ok()) {
+      mlir::emitError(mlir::UnknownLoc::get(&getContext()), outcome.error().message());
+      signalPassFailure();
     }
   }
 
  private:
-  Status runWithRunner() {
-    auto& self = static_cast<Derived&>(*this);
-    if (runner_) {
-      return self.runWith(*runner_);
-    }
+  Status calibrate(mlir::func::FuncOp function) const {
+    QUENCH_ASSIGN(const auto precision, parseEnum<Precision>(precision_.getValue()));
+    QUENCH_ASSIGN(const auto method, parseEnum<quantization::RangeMethod>(method_.getValue()));
+    QUENCH_ASSIGN(const auto effort, parseEnum<Effort>(effort_.getValue()));
     Reporter silent;
-    QUENCH_ASSIGN(const nn::ConvertedFunction converted, nn::toGraph(this->getOperation()));
+    QUENCH_ASSIGN(const nn::ConvertedFunction converted, nn::toGraph(function));
     QUENCH_ASSIGN(data::DataSet samples,
                   openSamples(data_.getValue(), converted.graph, {}, silent));
     DataSetRunner runner(std::move(samples), silent);
-    return self.runWith(runner);
+    const auto layers = quantization::requestedLayers(function, precision);
+    QUENCH_ASSIGN(const auto statistics,
+                  quantization::Statistics::gather(function, layers, runner, effort));
+    QUENCH_ASSIGN(const auto chosen,
+                  quantization::chooseScheme(function, statistics, layers, {{method}, effort}));
+    quantization::applyScheme(function, chosen.scheme);
+    return {};
   }
 
-  SampleRunner* runner_;
-  mlir::Pass::Option<std::string> data_{*this, "data",
-                                        llvm::cl::desc("The samples, as for --calib")};
-};
-
-struct EqualizePass : DataPass<EqualizePass> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(EqualizePass)
-  using DataPass::DataPass;
-
-  llvm::StringRef getArgument() const override { return "nn-equalize"; }
-  llvm::StringRef getDescription() const override {
-    return "Scale up the quiet channels of activations, through the weights around them";
-  }
-
-  Status runWith(SampleRunner& runner) { return quantization::equalize(getOperation(), runner); }
-};
-
-struct CalibratePass : DataPass<CalibratePass> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CalibratePass)
-  using DataPass::DataPass;
-  CalibratePass(const CalibratePass& other) : DataPass(other) {}
-
-  llvm::StringRef getArgument() const override { return "nn-calibrate"; }
-  llvm::StringRef getDescription() const override {
-    return "Run the model on samples and set the range of each tensor that will be quantized";
-  }
-
-  Status runWith(SampleRunner& runner) {
-    QUENCH_ASSIGN(const auto parsed, parseEnum<quantization::RangeMethod>(method.getValue()));
-    return quantization::calibrate(getOperation(), runner, {parsed, fitWeights});
-  }
-
-  Option<std::string> method{*this, "method", llvm::cl::desc("mse or minmax"),
-                             llvm::cl::init("mse")};
-  Option<bool> fitWeights{*this, "fit-weights", llvm::cl::init(true),
-                          llvm::cl::desc("Also round the weights to suit the samples")};
+  const quantization::Scheme* scheme_;
+  Option<std::string> data_{*this, "data", llvm::cl::desc("The samples, as for --calib")};
+  Option<std::string> precision_{*this, "precision", llvm::cl::init("int8"),
+                                 llvm::cl::desc("For the ops that have no nn.precision")};
+  Option<std::string> method_{*this, "method", llvm::cl::init("best"),
+                              llvm::cl::desc("As for --method")};
+  Option<std::string> effort_{*this, "effort", llvm::cl::init("full"),
+                              llvm::cl::desc("As for --effort")};
 };
 
 }  // namespace
@@ -104,21 +88,10 @@ Status DataSetRunner::run(mlir::func::FuncOp function, std::string_view task,
   return {};
 }
 
-std::unique_ptr<mlir::Pass> createEqualizePass(SampleRunner& runner) {
-  return std::make_unique<EqualizePass>(&runner);
+std::unique_ptr<mlir::Pass> createCalibratePass(const quantization::Scheme& scheme) {
+  return std::make_unique<CalibratePass>(&scheme);
 }
 
-std::unique_ptr<mlir::Pass> createCalibratePass(SampleRunner& runner,
-                                                const quantization::CalibrationOptions& options) {
-  auto pass = std::make_unique<CalibratePass>(&runner);
-  pass->method = text(options.method);
-  pass->fitWeights = options.fitWeights;
-  return pass;
-}
-
-void registerCalibrationPasses() {
-  mlir::PassRegistration<EqualizePass>();
-  mlir::PassRegistration<CalibratePass>();
-}
+void registerCalibrationPasses() { mlir::PassRegistration<CalibratePass>(); }
 
 }  // namespace quench::driver

@@ -1,4 +1,4 @@
-// The passes that need data, nn-equalize and nn-calibrate, and what runs the samples for them.
+// The pass that needs data, nn-calibrate, and what runs the samples for it.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,8 @@
 #include "artifact/program.h"
 #include "data/data_set.h"
 #include "driver/reporter.h"
-#include "quantization/calibrate.h"
+#include "quantization/sample_runner.h"
+#include "quantization/scheme.h"
 
 namespace quench::driver {
 
@@ -31,12 +32,10 @@ class DataSetRunner : public quantization::SampleRunner {
   std::vector<artifact::CalibratedRange> inputRanges_;
 };
 
-/// The runner must outlive these passes.
-std::unique_ptr<mlir::Pass> createEqualizePass(quantization::SampleRunner& runner);
-std::unique_ptr<mlir::Pass> createCalibratePass(quantization::SampleRunner& runner,
-                                                const quantization::CalibrationOptions& options);
+/// In a compile, the pass carries out a scheme that is ready, and that must outlive it.
+std::unique_ptr<mlir::Pass> createCalibratePass(const quantization::Scheme& scheme);
 
-/// For quench-opt, where the passes take their samples from the option `data`.
+/// For quench-opt, where the pass chooses its scheme from the samples in its option `data`.
 void registerCalibrationPasses();
 
 }  // namespace quench::driver

@@ -1,6 +1,5 @@
 #include "driver/compile.h"
 
-#include "artifact/reader.h"
 #include "driver/blame.h"
 #include "driver/build.h"
 
@@ -12,15 +11,11 @@ constexpr size_t kSummarySamples = 32;
 // Comparing every layer is slower, and a large fall shows on few samples.
 constexpr size_t kBlameSamples = 8;
 
-Result<std::shared_ptr<const runtime::Model>> modelOf(const std::string& artifact) {
-  QUENCH_ASSIGN(artifact::Program program, artifact::read(std::as_bytes(std::span(artifact))));
-  return runtime::Model::create(std::move(program));
-}
-
-/// Measures the outputs, and if one is poor says where its accuracy went.
+/// Measures the outputs. If one is poor and no budget allows that, it says where accuracy went.
 Result<Comparison> measureAccuracy(const std::string& reference,
                                    const std::shared_ptr<const runtime::Model>& candidate,
-                                   const data::DataSet& samples, Reporter& reporter) {
+                                   const data::DataSet& samples, bool hasBudget,
+                                   Reporter& reporter) {
   QUENCH_ASSIGN(const auto model, modelOf(reference));
   const auto measure = [&](bool layers, size_t sampleLimit, Reporter& to) {
     return compareModels(model, candidate, samples,
@@ -31,7 +26,7 @@ Result<Comparison> measureAccuracy(const std::string& reference,
                          to);
   };
   QUENCH_ASSIGN(Comparison comparison, measure(false, kSummarySamples, reporter));
-  if (const TensorError* poor = findPoorOutput(comparison)) {
+  if (const TensorError* poor = findPoorOutput(comparison); poor && !hasBudget) {
     // The first comparison has given any warnings about the data.
     Reporter silent;
     QUENCH_ASSIGN(const Comparison detailed, measure(true, kBlameSamples, silent));
@@ -46,15 +41,16 @@ Result<Compiled> compile(const std::filesystem::path& model, const CompileOption
                          Reporter& reporter) {
   QUENCH_ASSIGN(Build build, Build::run(model, options, Stage::schedule, reporter));
   Compiled compiled{.sourceBytes = build.checkpoint.sourceBytes,
-                    .calibrationSamples = build.samples ? build.samples->size() : 0};
+                    .calibrationSamples = build.samples ? build.samples->size() : 0,
+                    .budget = build.budget};
   QUENCH_ASSIGN(compiled.artifact, build.toArtifact());
   build.pipeline.reset();
   // Reading it back puts what is about to be written through the loader's validation.
   QUENCH_ASSIGN(const auto result, modelOf(compiled.artifact));
   compiled.inspection = inspect(*result, std::ssize(compiled.artifact));
-  if (!build.floatArtifact.empty()) {
-    QUENCH_ASSIGN(compiled.accuracy,
-                  measureAccuracy(build.floatArtifact, result, *build.samples, reporter));
+  if (!build.floatArtifact.empty() && build.samples) {
+    QUENCH_ASSIGN(compiled.accuracy, measureAccuracy(build.floatArtifact, result, *build.samples,
+                                                     options.hasBudget(), reporter));
   }
   return compiled;
 }

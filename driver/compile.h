@@ -1,6 +1,7 @@
 // From an ONNX file, or a saved model, to the bytes of an artifact.
 #pragma once
 
+#include "driver/budget_outcome.h"
 #include "driver/comparison.h"
 #include "driver/inspect.h"
 #include "driver/options.h"
@@ -15,6 +16,7 @@ struct Compiled {
   /// Present with calibration data: the outputs against the float model's, on some of that data.
   std::optional<Comparison> accuracy;
   size_t calibrationSamples = 0;
+  std::optional<BudgetOutcome> budget;
 };
 
 Result<Compiled> compile(const std::filesystem::path& model, const CompileOptions& options,

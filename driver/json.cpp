@@ -131,6 +131,13 @@ std::string toJson(const Compiled& compiled) {
     json["accuracy"].erase("blamed");
     json["accuracy"].erase("layers");
   }
+  if (const std::optional<BudgetOutcome>& budget = compiled.budget) {
+    json["budget"] = {{"met", budget->met},
+                      {"samples", budget->samples},
+                      {"worst_output", budget->worstOutput},
+                      {"sqnr_db", budget->sqnrDb},
+                      {"top1_drop", budget->drop ? Json(*budget->drop) : Json()}};
+  }
   return render(json);
 }
 

@@ -66,7 +66,18 @@ Status assignEnum(std::string_view word, Target& target) {
   return {};
 }
 
-Status assignPath(std::string_view word, std::optional<std::filesystem::path>& target) {
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+
+Status assignNumber(std::string_view word, double least, double most,
+                    std::optional<double>& target) {
+  QUENCH_ASSIGN(target, parseNumber<double>(word));
+  QUENCH_REQUIRE(target >= least, "it must be at least ", least);
+  QUENCH_REQUIRE(target <= most, "it must be at most ", most);
+  return {};
+}
+
+template <class Path>
+Status assignPath(std::string_view word, Path& target) {
   QUENCH_REQUIRE(!word.empty(), "the path is empty");
   target = word;
   return {};
@@ -79,16 +90,51 @@ constexpr OptionSpec kSpecs[] = {
      "Samples to calibrate on: an image, a .npy, .npz or .pb, or a folder of those", false,
      [](Text value, CompileOptions& options) { return assignPath(value, options.calibration); },
      Stage::import, Stage::quantize},
-    {"precision", "f32|int8",
-     "The default is int8 with --calib or for a quantized model, and otherwise f32", false,
+    {"precision", "f32|f16|int16|int8|int4",
+     "The default is int8 with --calib, and f32 without. Without it, int8 and int4 round only the "
+     "weights, as int8_weights and int4_weights always do",
+     false,
      [](Text value, CompileOptions& options) {
        return assignEnum<Precision>(value, options.precision);
      }},
-    {"method", "mse|minmax",
-     "How to choose ranges: for the least error (default), or without clipping", false,
+    {"min-sqnr", "DB", "Raise the precision of layers until every output has this SQNR", false,
+     [](Text value, CompileOptions& options) {
+       return assignNumber(value, 0, kUnlimited, options.minSqnrDb);
+     }},
+    {"max-drop", "POINTS", "Likewise, until top-1 accuracy falls by at most this", false,
+     [](Text value, CompileOptions& options) {
+       return assignNumber(value, 0, 100, options.maxDrop);
+     }},
+    {"holdout", "DATA", "Check those budgets on this data, and not on a part of --calib", false,
+     [](Text value, CompileOptions& options) { return assignPath(value, options.holdout); }},
+    {"labels", "FILE", "For --max-drop: the classes of --holdout, or else of --calib", false,
+     [](Text value, CompileOptions& options) { return assignPath(value, options.labels); }},
+    {"method", "best|minmax|percentile|kl|mse",
+     "How to choose ranges. The default, best, goes by the error in the layers that read each",
+     false,
      [](Text value, CompileOptions& options) {
        return assignEnum<quantization::RangeMethod>(value, options.method);
      }},
+    {"percentile", "P", "What each end covers with --method percentile. The default is 99.999",
+     false,
+     [](Text value, CompileOptions& options) -> Status {
+       QUENCH_TRY(assignNumber(value, 0, 100, options.percentile));
+       QUENCH_REQUIRE(options.percentile > 50, "it must be above 50, as 99.99 is");
+       return {};
+     }},
+    {"save-stats", "FILE.npz", "Keep what calibration has measured", false,
+     [](Text value, CompileOptions& options) {
+       return assignPath(value, options.statisticsOutput);
+     }},
+    {"stats", "FILE.npz", "Calibrate from such files, merged with each other and with --calib",
+     true,
+     [](Text value, CompileOptions& options) {
+       return assignPath(value, options.statistics.emplace_back());
+     }},
+    {"save-scheme", "FILE.json", "Keep every precision and range, to edit and compile again", false,
+     [](Text value, CompileOptions& options) { return assignPath(value, options.schemeOutput); }},
+    {"scheme", "FILE.json", "Quantize as such a file says, without data", false,
+     [](Text value, CompileOptions& options) { return assignPath(value, options.scheme); }},
     {"effort", "full|plain",
      "Fit scales and weights to the samples (default), or only choose ranges", false,
      [](Text value, CompileOptions& options) { return assignEnum<Effort>(value, options.effort); }},
@@ -165,17 +211,6 @@ constexpr OptionSpec kSpecs[] = {
 };
 
 }  // namespace
-
-Status CompileOptions::check() const {
-  const bool quantizes = effectivePrecision() == Precision::int8;
-  QUENCH_REQUIRE(quantizes || (!method && !effort), method ? "--method" : "--effort",
-                 " has no effect without quantization",
-                 calibration ? "" : "; give samples with --calib DATA");
-  for (const auto& [name, shape] : shapes) {
-    QUENCH_REQUIRE(!constants.contains(name), "input '", name, "' has both --shape and --const");
-  }
-  return {};
-}
 
 std::span<const OptionSpec> compileOptionSpecs() { return kSpecs; }
 

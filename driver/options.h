@@ -16,10 +16,8 @@
 
 namespace quench::driver {
 
+using quantization::Effort;
 using quantization::Precision;
-
-/// `full` adds equalization, error-compensated weight rounding and bias correction.
-QUENCH_NAMED_ENUM(Effort, plain, full);
 
 /// The parts of a compile, in order.
 QUENCH_NAMED_ENUM(Stage, import, optimize, quantize, schedule);
@@ -28,10 +26,22 @@ struct OptionSpec;
 
 struct CompileOptions {
   std::optional<std::filesystem::path> calibration;
+  /// Saved statistics, which add to those of the calibration data.
+  std::vector<std::filesystem::path> statistics;
+  std::optional<std::filesystem::path> statisticsOutput;
+  std::optional<std::filesystem::path> scheme;
+  std::optional<std::filesystem::path> schemeOutput;
   /// By default int8 with calibration data or for a quantized model, and otherwise f32.
   std::optional<Precision> precision;
   std::optional<quantization::RangeMethod> method;
+  std::optional<double> percentile;
   std::optional<Effort> effort;
+  std::optional<double> minSqnrDb;
+  /// In points of top-1 accuracy.
+  std::optional<double> maxDrop;
+  /// The samples that a budget is checked on, and their labels or else the calibration data's.
+  std::optional<std::filesystem::path> holdout;
+  std::optional<std::filesystem::path> labels;
   /// By input name. A dimension is one size, or a range of them.
   std::map<std::string, std::vector<ops::Interval>> shapes;
   /// By the name of an open dimension.
@@ -48,13 +58,15 @@ struct CompileOptions {
   /// The options that `setOption` has set.
   std::vector<const OptionSpec*> given;
 
-  Precision effectivePrecision() const {
-    return precision.value_or(calibration ? Precision::int8 : Precision::f32);
-  }
-  quantization::RangeMethod effectiveMethod() const {
-    return method.value_or(quantization::RangeMethod::mse);
-  }
+  bool isCalibrated() const { return calibration || !statistics.empty(); }
+  bool hasBudget() const { return minSqnrDb || maxDrop; }
+  /// Without calibration, int8 and int4 are for the weights alone.
+  Precision effectivePrecision() const;
+  quantization::RangeChoice effectiveRangeChoice() const;
   Effort effectiveEffort() const { return effort.value_or(Effort::full); }
+  /// The files and folders that the options name to be read, and the files to be written.
+  std::vector<std::filesystem::path> inputPaths() const;
+  std::vector<std::filesystem::path> outputPaths() const;
   /// Refuses options that contradict each other or would have no effect.
   Status check() const;
 };

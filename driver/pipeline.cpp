@@ -113,14 +113,13 @@ Status Pipeline::optimize() {
   return run(transforms::createFoldIntoWeights());
 }
 
-Status Pipeline::quantize(quantization::SampleRunner& runner, const CompileOptions& options) {
-  const bool refines = options.effectiveEffort() == Effort::full;
-  QUENCH_TRY(run(quantization::createChannelOpsToConv()));
-  if (refines) {
-    QUENCH_TRY(run(createEqualizePass(runner)));
-  }
-  QUENCH_TRY(run(createCalibratePass(runner, {options.effectiveMethod(), refines})));
-  return run(quantization::createInsertQuantization());
+Status Pipeline::prepareToQuantize() { return run(quantization::createChannelOpsToConv()); }
+
+Status Pipeline::quantize(const quantization::Scheme& scheme) {
+  QUENCH_TRY(run(createCalibratePass(scheme)));
+  QUENCH_TRY(run(quantization::createStoreHalves()));
+  QUENCH_TRY(run(quantization::createInsertQuantization()));
+  return run(quantization::createCompressTables());
 }
 
 Status Pipeline::dequantizeWeights() { return run(quantization::createExpandWeights()); }

@@ -11,7 +11,7 @@
 #include "driver/options.h"
 #include "frontend/import.h"
 #include "ir/dialect.h"
-#include "quantization/sample_runner.h"
+#include "quantization/scheme.h"
 
 namespace quench::driver {
 
@@ -34,8 +34,10 @@ class Pipeline {
 
   /// Everything that leaves the model in float and computing the same.
   Status optimize();
+  /// Gives the float model that statistics and schemes are for.
+  Status prepareToQuantize();
   /// Leaves the model in float, with quantize and dequantize ops where integers will be.
-  Status quantize(quantization::SampleRunner& runner, const CompileOptions& options);
+  Status quantize(const quantization::Scheme& scheme);
   /// Replaces the constants behind a dequantize by the floats that they stand for.
   Status dequantizeWeights();
   /// Makes a quantized model's biases i32, as ONNX has them.

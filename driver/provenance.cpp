@@ -46,13 +46,29 @@ std::string recordImport(const CompileOptions& options) {
 }
 
 std::string recordCalibration(std::string_view earlier, const CompileOptions& options,
-                              size_t calibrationSamples) {
+                              Precision precision, size_t calibrationSamples) {
   nlohmann::json record = parse(earlier);
-  record["precision"] = toString(options.effectivePrecision());
-  if (options.effectivePrecision() != Precision::f32) {
-    record["method"] = toString(options.effectiveMethod());
+  record["precision"] = toString(precision);
+  if (calibrationSamples > 0) {
+    const quantization::RangeChoice choice = options.effectiveRangeChoice();
+    record["method"] = toString(choice.method);
+    if (choice.method == quantization::RangeMethod::percentile) {
+      record["percentile"] = choice.percentile;
+    }
     record["effort"] = toString(options.effectiveEffort());
     record["calibration_samples"] = calibrationSamples;
+  }
+  for (const auto& [key, limit] :
+       {std::pair("min_sqnr", options.minSqnrDb), std::pair("max_drop", options.maxDrop)}) {
+    if (limit) {
+      record[key] = *limit;
+    }
+  }
+  for (const auto& [key, path] :
+       {std::pair("rules", options.rules), std::pair("scheme", options.scheme)}) {
+    if (path) {
+      record[key] = true;
+    }
   }
   return render(record);
 }

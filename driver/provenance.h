@@ -11,7 +11,7 @@ namespace quench::driver {
 
 std::string recordImport(const CompileOptions& options);
 std::string recordCalibration(std::string_view earlier, const CompileOptions& options,
-                              size_t calibrationSamples);
+                              Precision precision, size_t calibrationSamples);
 /// For a model that came quantized.
 std::string recordOwnScales(std::string_view earlier, Precision precision);
 

@@ -15,6 +15,8 @@ class Reporter {
   virtual void note(std::string_view /*message*/) {}
   /// Something that is probably a mistake.
   virtual void warning(std::string_view /*message*/) {}
+  /// A goal that the user stated was not met. The work goes on, and gives the nearest result.
+  virtual void shortfall(std::string_view /*message*/) {}
   virtual void progress(std::string_view /*task*/, size_t /*done*/, size_t /*total*/) {}
 };
 

@@ -3,15 +3,10 @@
 #include <numeric>
 
 #include "ir/constants.h"
+#include "quantization/float_weights.h"
 
 namespace quench::quantization {
 namespace {
-
-/// Zero if the last axis is missing or not static.
-int64_t channelCount(mlir::Value value) {
-  const ops::Shape shape = nn::shapeOf(value);
-  return !shape.empty() && shape.back().isConstant() ? shape.back().value() : 0;
-}
 
 /// Whether `op(s * x)` is `s * op(x)` for positive factors `s` along the last axis, where `x` is
 /// the first operand and the op keeps that axis's length.
@@ -38,13 +33,12 @@ bool commutesWithFactors(nn::CoreOp op, const ops::Op& spec) {
   return mlir::isa<nn::PoolOp, nn::ReshapeOp, nn::BroadcastOp>(*op);
 }
 
-bool hasFloatWeights(mlir::Operation* op) {
-  return mlir::isa_and_present<nn::CoreOp>(op) && ops::hasWeights(nn::specOf(op)) &&
-         !ops::rescaleOf(nn::specOf(op)) &&
-         llvm::all_of(op->getOperands().drop_front(), nn::constantOf);
-}
-
 }  // namespace
+
+int64_t channelCount(mlir::Value value) {
+  const ops::Shape shape = nn::shapeOf(value);
+  return !shape.empty() && shape.back().isConstant() ? shape.back().value() : 0;
+}
 
 bool isCurvedActivation(mlir::Value value) {
   auto op = value.getDefiningOp<nn::UnaryOp>();

@@ -18,6 +18,9 @@
 
 namespace quench::quantization {
 
+/// The length of the last axis, or zero if that is missing or not static.
+int64_t channelCount(mlir::Value value);
+
 /// Whether `value` is the result of a curved activation, at which classes start.
 bool isCurvedActivation(mlir::Value value);
 

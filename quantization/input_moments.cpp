@@ -89,13 +89,25 @@ void InputMoments::add(const ops::TensorView& input) {
     // Windows of zeros fill the last batch, and add nothing.
     std::vector<float> windows(kBatch * windowSize);
     for (int64_t index = first; index < std::min(first + kBatch, count); ++index) {
-      const int64_t pixel = count == pixels ? index : goldenRatioDraw(windowCount_ + index, pixels);
+      const int64_t pixel =
+          count == pixels ? index : goldenRatioDraw(windowCount() + index, pixels);
       copyWindow(axes, pixel, input.as<float>(), channels,
                  std::span(windows).subspan((index - first) * windowSize, windowSize));
     }
     accumulate(windows, channels);
   }
-  windowCount_ += count;
+  windowCount_[0] += count;
+}
+
+void InputMoments::merge(const InputMoments& other) {
+  const auto addTo = [](auto& ours, const auto& theirs) {
+    std::ranges::transform(ours, theirs, ours.begin(), std::plus());
+  };
+  addTo(windowCount_, other.windowCount_);
+  for (size_t index = 0; index < blocks_.size(); ++index) {
+    addTo(blocks_[index].sums, other.blocks_[index].sums);
+    addTo(blocks_[index].products, other.blocks_[index].products);
+  }
 }
 
 void InputMoments::accumulate(std::span<const float> windows, int64_t channels) {

@@ -25,10 +25,21 @@ class InputMoments {
   InputMoments(const ops::Op& op, const ops::Extents& weights, size_t sampleCount);
 
   void add(const ops::TensorView& input);
+  /// The two are for the same op.
+  void merge(const InputMoments& other);
 
   int64_t groups() const { return groups_; }
-  int64_t windowCount() const { return windowCount_; }
+  int64_t windowCount() const { return windowCount_[0]; }
   std::span<const MomentBlock> blocks() const { return blocks_; }
+
+  /// Shows each vector that holds state, to save or to fill.
+  void fields(auto&& visit) {
+    visit("windows", windowCount_);
+    for (MomentBlock& block : blocks_) {
+      visit("window_sums", block.sums);
+      visit("window_products", block.products);
+    }
+  }
 
  private:
   /// `windows` holds a few, each as [tap][channel].
@@ -38,7 +49,7 @@ class InputMoments {
   ops::Extents weights_;
   int64_t groups_;
   int64_t windowsPerSample_;
-  int64_t windowCount_ = 0;
+  std::vector<int64_t> windowCount_ = {0};
   std::vector<MomentBlock> blocks_;
 };
 

@@ -1,9 +1,12 @@
 #include "ir/constants.h"
+#include "ir/emit.h"
 #include "ir/origin.h"
-#include "quantization/calibrate.h"
-#include "quantization/integer_plan.h"
+#include "quantization/float_weights.h"
+#include "quantization/integer_weights.h"
 #include "quantization/passes.h"
+#include "quantization/requests.h"
 #include "quantization/scaling.h"
+#include "quantization/scheme_weights.h"
 
 namespace quench::quantization {
 
@@ -12,35 +15,118 @@ namespace quench::quantization {
 
 namespace {
 
-mlir::Value roundTrip(mlir::Value real, Range range, mlir::Operation* firstUser) {
-  mlir::OpBuilder builder(real.getContext());
-  builder.setInsertionPointAfterValue(real);
-  const mlir::Location location =
-      nn::nodeNameOf(real.getLoc()).empty() ? firstUser->getLoc() : real.getLoc();
-  const ops::Quantization parameters = quantizationFor(range);
-  return emitDequantize(builder, location, emitQuantize(builder, location, real, parameters),
-                        parameters);
+mlir::Location locationFor(mlir::Value real, mlir::Operation* user) {
+  return nn::nodeNameOf(real.getLoc()).empty() ? user->getLoc() : real.getLoc();
 }
+
+/// The most steps on each side of zero with which no sum of the op can overflow.
+int32_t wideLimitOf(mlir::Operation* op, Range range) {
+  const std::optional<IntegerWeights> weights = IntegerWeights::of(op);
+  const std::optional<ops::TensorView> bias = nn::constantOf(op->getOperand(2));
+  if (!weights || !bias) {
+    return INT16_MAX;
+  }
+  const double magnitude = symmetricQuantizationFor(range, 1).scale;
+  // For each step of the limit, what the worst channel's sum grows by.
+  double growth = 1;
+  for (const auto [channel, term] : llvm::enumerate(bias->as<float>())) {
+    int64_t sum = 1;
+    for (const int8_t weight : weights->row(channel)) {
+      sum += std::abs(weight);
+    }
+    const double biasSteps = term == 0 ? 0 : std::fabs(term) / magnitude / weights->scales[channel];
+    growth = std::max(growth, static_cast<double>(sum) + biasSteps);
+  }
+  // The margin covers the rounding of the scales.
+  constexpr double kLargestSum = 0.999 * INT32_MAX;
+  return static_cast<int32_t>(std::clamp<double>(kLargestSum / growth, INT8_MAX, INT16_MAX));
+}
+
+class Inserter {
+ public:
+  explicit Inserter(mlir::func::FuncOp function) : plan_(function) {}
+
+  mlir::LogicalResult run() {
+    for (mlir::OpOperand* use : plan_.quantizedUses()) {
+      if (failed(prepare(*use))) {
+        return mlir::failure();
+      }
+    }
+    for (mlir::OpOperand* use : plan_.quantizedUses()) {
+      const bool isWide = plan_.isWide(use->getOwner());
+      mlir::Value& rounded = (isWide ? wide_ : narrow_)[use->get()];
+      if (!rounded) {
+        rounded = isWide ? roundToSixteenBits(*use) : roundToEightBits(*use);
+      }
+      use->set(rounded);
+    }
+    // Sixteen bits are precise enough for the float ops in between, and half the size.
+    for (auto [real, rounded] : wide_) {
+      real.replaceUsesWithIf(rounded, [&](mlir::OpOperand& use) {
+        return precisionOf(use.getOwner()) == Precision::int16;
+      });
+    }
+    return mlir::success();
+  }
+
+ private:
+  /// Rounds the weights that no scheme has, and finds the limits of wide inputs.
+  mlir::LogicalResult prepare(mlir::OpOperand& use) {
+    mlir::Operation* user = use.getOwner();
+    const bool isWide = plan_.isWide(user);
+    const std::optional<Range> range =
+        rangeOf(use.get(), isWide ? RangeKind::wide : RangeKind::narrow);
+    if (!range) {
+      return user->emitOpError() << "has no '" << (isWide ? "nn.wide_range" : "nn.range")
+                                 << "' on operand " << use.getOperandNumber()
+                                 << "; run nn-calibrate first";
+    }
+    if (hasFloatWeights(user)) {
+      const ops::Quantization input =
+          isWide ? symmetricQuantizationFor(*range, kLeastWideLimit) : quantizationFor(*range);
+      const int bits = weightBitsOf(user, precisionOf(user).value_or(Precision::int8));
+      setWeights(user, quantizeWeights(mappedWeights(user), {bits, input.scale}));
+    }
+    if (isWide) {
+      int32_t& limit = limits_.try_emplace(use.get(), INT16_MAX).first->second;
+      limit = std::min(limit, wideLimitOf(user, *range));
+    }
+    return mlir::success();
+  }
+
+  static mlir::Value roundToEightBits(mlir::OpOperand& use) {
+    return emitRoundTrip(use.get(), locationFor(use.get(), use.getOwner()),
+                         quantizationFor(*rangeOf(use.get())));
+  }
+
+  mlir::Value roundToSixteenBits(mlir::OpOperand& use) const {
+    const mlir::Value real = use.get();
+    const int32_t limit = limits_.at(real);
+    const ops::Quantization parameters =
+        symmetricQuantizationFor(*rangeOf(real, RangeKind::wide), limit);
+    mlir::OpBuilder builder(real.getContext());
+    builder.setInsertionPointAfterValue(real);
+    const mlir::Location location = locationFor(real, use.getOwner());
+    mlir::Value integers = emitQuantize(builder, location, real, parameters, ops::ElementType::i16);
+    if (limit < INT16_MAX) {
+      const auto reach = static_cast<float>(limit);
+      integers = annotate(nn::emit(builder, nn::withoutTensorName(location),
+                                   ops::Unary{ops::UnaryKind::clamp, -reach, reach}, integers),
+                          parameters);
+    }
+    return emitDequantize(builder, location, integers, parameters, ops::ElementType::i16);
+  }
+
+  IntegerPlan plan_;
+  llvm::DenseMap<mlir::Value, int32_t> limits_;
+  llvm::MapVector<mlir::Value, mlir::Value> narrow_;
+  llvm::MapVector<mlir::Value, mlir::Value> wide_;
+};
 
 struct InsertQuantizationPass : impl::InsertQuantizationBase<InsertQuantizationPass> {
   void runOnOperation() override {
-    const IntegerPlan plan(getOperation());
-    llvm::DenseMap<mlir::Value, mlir::Value> rounded;
-    for (mlir::OpOperand* use : plan.quantizedUses()) {
-      mlir::Operation* user = use->getOwner();
-      const std::optional<Range> range = rangeOf(use->get());
-      if (!range) {
-        user->emitOpError() << "has no 'nn.range' on operand " << use->getOperandNumber()
-                            << "; run nn-calibrate first";
-        return signalPassFailure();
-      }
-      mlir::Value& replacement = rounded[use->get()];
-      replacement = replacement ? replacement : roundTrip(use->get(), *range, user);
-      use->set(replacement);
-      if (plan.formOf(user) == nn::IntegerForm::weighted &&
-          llvm::all_of(user->getOperands().drop_front(), nn::constantOf)) {
-        quantizeWeightsOf(user, quantizationFor(*range).scale);
-      }
+    if (failed(Inserter(getOperation()).run())) {
+      return signalPassFailure();
     }
     clearRanges(getOperation());
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ir/constants.h"
+#include "quantization/requests.h"
 
 namespace quench::quantization {
 namespace {
@@ -10,31 +11,12 @@ namespace {
 using nn::IntegerForm;
 
 bool isFinite(const ops::TensorView& constant) {
-  return llvm::all_of(constant.as<float>(), [](float value) { return std::isfinite(value); });
-}
-
-/// The form that the op would take, judged by itself.
-IntegerForm possibleForm(nn::CoreOp op) {
-  auto quantizable = mlir::dyn_cast<nn::Quantizable>(*op);
-  const auto isQuantizable = [](mlir::Value value) {
-    const std::optional<ops::TensorView> constant = nn::constantOf(value);
-    return nn::typeOf(value).element == ops::ElementType::f32 && (!constant || isFinite(*constant));
-  };
-  if (!quantizable || op->hasAttr(kKeepFloatAttribute) ||
-      !llvm::all_of(op.getDataOperands(), isQuantizable)) {
-    return IntegerForm::none;
+  // Without an early exit, it vectorizes.
+  int others = 0;
+  for (const float value : constant.as<float>()) {
+    others |= std::isfinite(value) ? 0 : 1;
   }
-  const IntegerForm form = quantizable.getIntegerForm();
-  if (form == IntegerForm::weighted) {
-    const auto isKnown = [&](mlir::Value value) {
-      auto dequantize = value.getDefiningOp<nn::DequantizeOp>();
-      return nn::constantOf(dequantize ? dequantize.getInput() : value) && isQuantizable(value);
-    };
-    return llvm::all_of(op->getOperands().drop_front(), isKnown) ? form : IntegerForm::none;
-  }
-  const bool ofOneTensor =
-      mlir::isa<nn::BinaryOp>(*op) && llvm::any_of(op->getOperands(), nn::scalarOf);
-  return ofOneTensor ? IntegerForm::table : form;
+  return others == 0;
 }
 
 /// Whether an error near zero in this operand can make the op's result NaN or infinite.
@@ -82,33 +64,82 @@ bool accumulates(IntegerForm form) {
 
 }  // namespace
 
-IntegerPlan::IntegerPlan(mlir::func::FuncOp function) {
+IntegerForm possibleForm(mlir::Operation* op) {
+  auto quantizable = mlir::dyn_cast<nn::Quantizable>(op);
+  const auto isQuantizable = [](mlir::Value value) {
+    const std::optional<ops::TensorView> constant = nn::constantOf(value);
+    return nn::typeOf(value).element == ops::ElementType::f32 && (!constant || isFinite(*constant));
+  };
+  if (!quantizable || !llvm::all_of(mlir::cast<nn::CoreOp>(op).getDataOperands(), isQuantizable)) {
+    return IntegerForm::none;
+  }
+  const IntegerForm form = quantizable.getIntegerForm();
+  if (form == IntegerForm::weighted) {
+    const auto isKnown = [&](mlir::Value value) {
+      auto dequantize = value.getDefiningOp<nn::DequantizeOp>();
+      return nn::constantOf(dequantize ? dequantize.getInput() : value) && isQuantizable(value);
+    };
+    return llvm::all_of(op->getOperands().drop_front(), isKnown) ? form : IntegerForm::none;
+  }
+  const bool ofOneTensor =
+      mlir::isa<nn::BinaryOp>(op) && llvm::any_of(op->getOperands(), nn::scalarOf);
+  return ofOneTensor ? IntegerForm::table : form;
+}
+
+IntegerPlan::IntegerPlan(mlir::func::FuncOp function,
+                         llvm::function_ref<Precision(mlir::Operation*)> precisionOf) {
   const auto ops = llvm::to_vector(function.getOps<nn::CoreOp>());
-  chooseIntegerOps(ops);
+  keepOpsBetween(ops, chooseAnchors(ops, precisionOf));
   for (const nn::CoreOp op : ops) {
-    if (formOf(op) != IntegerForm::none) {
+    if (formOf(op) != IntegerForm::none && !clampsAccumulator(op)) {
       collectUses(op);
     }
   }
 }
 
-void IntegerPlan::chooseIntegerOps(llvm::ArrayRef<nn::CoreOp> ops) {
+IntegerPlan::IntegerPlan(mlir::func::FuncOp function)
+    : IntegerPlan(function,
+                  [](mlir::Operation* op) { return precisionOf(op).value_or(Precision::int8); }) {}
+
+bool IntegerPlan::clampsAccumulator(mlir::Operation* op) const {
+  auto unary = mlir::dyn_cast<nn::UnaryOp>(op);
+  return unary && unary.spec().kind == ops::UnaryKind::clamp && unary.getInput().hasOneUse() &&
+         accumulates(formOf(unary.getInput().getDefiningOp()));
+}
+
+llvm::DenseSet<mlir::Operation*> IntegerPlan::chooseAnchors(
+    llvm::ArrayRef<nn::CoreOp> ops, llvm::function_ref<Precision(mlir::Operation*)> precisionOf) {
   const llvm::DenseSet<mlir::Operation*> singular = findSingularSources(ops);
   llvm::DenseSet<mlir::Operation*> anchors;
+  bool hasProducts = false;
   for (const nn::CoreOp op : ops) {
-    const IntegerForm form = forms_[op] =
-        singular.contains(op) ? IntegerForm::none : possibleForm(op);
-    if (form == IntegerForm::weighted ||
-        (form != IntegerForm::none && mlir::isa<nn::MatMulOp>(op))) {
+    const IntegerForm form = singular.contains(op) ? IntegerForm::none : possibleForm(op);
+    const bool isProduct =
+        form == IntegerForm::weighted || (form != IntegerForm::none && mlir::isa<nn::MatMulOp>(op));
+    const Precision precision = precisionOf(op);
+    hasProducts |= isProduct || precision == Precision::f16;
+    const bool isWide = precision == Precision::int16;
+    if (!isCalibrated(precision) || (isWide && form != IntegerForm::weighted)) {
+      continue;
+    }
+    forms_[op] = form;
+    if (isWide) {
+      wide_.insert(op);
+    }
+    if (isProduct) {
       anchors.insert(op);
     }
   }
   // Someone who asks for int8 on a model without products still means its sums and pools.
-  if (anchors.empty()) {
+  if (!hasProducts) {
     anchors.insert_range(
         llvm::make_filter_range(ops, [&](nn::CoreOp op) { return accumulates(formOf(op)); }));
   }
+  return anchors;
+}
 
+void IntegerPlan::keepOpsBetween(llvm::ArrayRef<nn::CoreOp> ops,
+                                 const llvm::DenseSet<mlir::Operation*>& anchors) {
   llvm::DenseSet<mlir::Operation*> reached = anchors;
   for (nn::CoreOp op : ops) {
     const auto isReached = [&](mlir::Value value) {
@@ -119,7 +150,9 @@ void IntegerPlan::chooseIntegerOps(llvm::ArrayRef<nn::CoreOp> ops) {
     }
   }
 
-  const auto isInteger = [&](mlir::Operation* user) { return formOf(user) != IntegerForm::none; };
+  const auto isInteger = [&](mlir::Operation* user) {
+    return formOf(user) != IntegerForm::none && !isWide(user);
+  };
   for (const nn::CoreOp op : llvm::reverse(ops)) {
     const IntegerForm form = formOf(op);
     // An op that accumulates can serve float users too, from its accumulator.
@@ -134,12 +167,6 @@ void IntegerPlan::chooseIntegerOps(llvm::ArrayRef<nn::CoreOp> ops) {
 }
 
 void IntegerPlan::collectUses(nn::CoreOp op) {
-  // A clamp on an accumulator is part of that op's one rounding.
-  if (auto unary = mlir::dyn_cast<nn::UnaryOp>(*op);
-      unary && unary.spec().kind == ops::UnaryKind::clamp && unary.getInput().hasOneUse() &&
-      accumulates(formOf(unary.getInput().getDefiningOp()))) {
-    return;
-  }
   if (mlir::isa<nn::BinaryOp>(*op) &&
       tableRootOf(op->getOperand(0)) == tableRootOf(op->getOperand(1))) {
     forms_[op] = IntegerForm::table;

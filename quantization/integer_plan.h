@@ -3,22 +3,31 @@
 //
 // Products (convolutions, linear layers and matmuls) are where 8 bits pay. Another op joins them
 // only if it lies between two, where float would cost a round trip. So a model's head and tail stay
-// in float, and a float output comes straight from the last accumulator.
+// in float, and a float output comes straight from the last accumulator. Only ops with
+// weights take 16 bits, and the ops around those are in float.
 #pragma once
 
 #include "ir/dialect.h"
+#include "quantization/precision.h"
 
 namespace quench::quantization {
 
-/// On an op: it stays in float.
-inline constexpr llvm::StringLiteral kKeepFloatAttribute = "nn.keep_float";
+/// The form that the op could take in int8, judged by itself.
+nn::IntegerForm possibleForm(mlir::Operation* op);
 
 class IntegerPlan {
  public:
+  IntegerPlan(mlir::func::FuncOp function,
+              llvm::function_ref<Precision(mlir::Operation*)> precisionOf);
+  /// By the ops' `nn.precision`, which is int8 where it is missing.
   explicit IntegerPlan(mlir::func::FuncOp function);
 
   /// `none` for an op that stays in float.
   nn::IntegerForm formOf(mlir::Operation* op) const { return forms_.lookup(op); }
+  /// Whether the op has weights and takes its input in 16 bits.
+  bool isWide(mlir::Operation* op) const { return wide_.contains(op); }
+  /// Whether the op is a clamp that is part of the one rounding of the op before it.
+  bool clampsAccumulator(mlir::Operation* op) const;
 
   /// The uses that must see a quantized value, in program order. Weights are not among them.
   llvm::ArrayRef<mlir::OpOperand*> quantizedUses() const { return quantizedUses_; }
@@ -27,10 +36,14 @@ class IntegerPlan {
   mlir::Value tableRootOf(mlir::Value value) const { return tableRoots_.lookup_or(value, value); }
 
  private:
-  void chooseIntegerOps(llvm::ArrayRef<nn::CoreOp> ops);
+  llvm::DenseSet<mlir::Operation*> chooseAnchors(
+      llvm::ArrayRef<nn::CoreOp> ops, llvm::function_ref<Precision(mlir::Operation*)> precisionOf);
+  void keepOpsBetween(llvm::ArrayRef<nn::CoreOp> ops,
+                      const llvm::DenseSet<mlir::Operation*>& anchors);
   void collectUses(nn::CoreOp op);
 
   llvm::DenseMap<mlir::Operation*, nn::IntegerForm> forms_;
+  llvm::DenseSet<mlir::Operation*> wide_;
   llvm::DenseMap<mlir::Value, mlir::Value> tableRoots_;
   std::vector<mlir::OpOperand*> quantizedUses_;
 };

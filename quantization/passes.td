@@ -13,8 +13,8 @@ def ChannelOpsToConv : FunctionPass<"nn-channel-ops-to-conv"> {
 def InsertQuantization : FunctionPass<"nn-insert-quantization"> {
   let summary = "Put quantize and dequantize ops on the operands of the ops that will be integer";
   let description = [{
-    Each activation's range is the `nn.range` attribute of its op or argument, which nn-calibrate
-    sets. The result is still a float model, in the form that an already quantized one imports to.
+    Each activation's range is the `nn.range` attribute of its op or argument, or `nn.wide_range`
+    for a reader whose `nn.precision` is int16. nn-calibrate sets them. The result is still a float model, in the form that an already quantized one imports to.
   }];
 }
 
@@ -42,7 +42,7 @@ def StoreHalves : FunctionPass<"nn-store-halves"> {
   let summary = "Round the weights and inputs of the layers whose `nn.precision` is f16";
   let description = [{
     A tensor that f16 could overflow on, or would lose precision of, stays f32. So does an input
-    without an `nn.range`. The arithmetic is f32 in any case.
+    without an `nn.wide_range`. The arithmetic is f32 in any case.
   }];
 }
 

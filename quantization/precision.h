@@ -16,6 +16,9 @@ namespace quench::quantization {
 /// | `int4_weights` | f32               | four bits, in groups |
 QUENCH_NAMED_ENUM(Precision, f32, f16, int16, int8, int4, int8_weights, int4_weights);
 
+/// `full` adds equalization, smoothing, error-compensated weight rounding and bias correction.
+QUENCH_NAMED_ENUM(Effort, plain, full);
+
 /// Whether ops of this precision compute on integers, and so need calibration.
 constexpr bool isCalibrated(Precision precision) {
   return precision == Precision::int16 || precision == Precision::int8 ||

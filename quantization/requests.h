@@ -1,17 +1,14 @@
-// What is asked of a layer: its precision, and how the ranges of its inputs are chosen. Options,
-// rules and the search for a budget write these attributes, and the quantizer reads them.
+// The attributes that ask for quantization: a layer's precision, how the ranges of its inputs are
+// chosen, and a tensor's range. Rules and schemes write them, and the passes read them.
 #pragma once
 
 #include <optional>
 
 #include "ir/dialect.h"
-#include "ir/weight_storage.h"
 #include "quantization/precision.h"
 #include "quantization/range.h"
 
 namespace quench::quantization {
-
-using nn::kWeightGroupAttribute;
 
 /// As in `nn.precision = "int16"`.
 std::optional<Precision> precisionOf(mlir::Operation* op);
@@ -21,6 +18,12 @@ void setPrecision(mlir::Operation* op, Precision precision);
 std::optional<RangeChoice> rangeChoiceOf(mlir::Operation* op);
 void setRangeChoice(mlir::Operation* op, const RangeChoice& choice);
 
-void clearRequests(mlir::Operation* op);
+/// As in `nn.range = array<f32: -1, 6>`, on the op that gives the value or on the function's
+/// argument. It is for 8 bits, and `nn.wide_range` is for 16.
+enum class RangeKind : uint8_t { narrow, wide };
+std::optional<Range> rangeOf(mlir::Value value, RangeKind kind = RangeKind::narrow);
+void setRange(mlir::Value value, Range range, RangeKind kind = RangeKind::narrow);
+/// Removes every range, and every choice of how to find one.
+void clearRanges(mlir::func::FuncOp function);
 
 }  // namespace quench::quantization

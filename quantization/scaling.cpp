@@ -5,7 +5,6 @@
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
-#include "quantization/weights.h"
 
 namespace quench::quantization {
 namespace {
@@ -34,20 +33,11 @@ mlir::Value emitDequantize(mlir::OpBuilder& builder, mlir::Location location, ml
   return emitScaling(builder, location, ops::Dequantize{}, integers, parameters, element);
 }
 
-void quantizeWeightsOf(mlir::Operation* op, float inputScale, const InputMoments* moments) {
-  QuantizedWeights weights =
-      quantizeWeights(*nn::constantOf(op->getOperand(1)),
-                      nn::constantOf(op->getOperand(2))->as<float>(), inputScale, moments);
-  const ops::Extents channels{std::ssize(weights.scales)};
-  nn::replaceConstantOperand(op->getOpOperand(1), std::move(weights.values));
-  nn::replaceConstantOperand(op->getOpOperand(2), ops::Tensor::of(channels, weights.bias));
-  mlir::OpBuilder builder(op);
-  const mlir::Location location = nn::withoutTensorName(op->getLoc());
-  op->setOperand(
-      1, nn::emit(builder, location, ops::Dequantize{0},
-                  {op->getOperand(1),
-                   nn::constant(builder, location, ops::Tensor::of(channels, weights.scales)),
-                   nn::constant(builder, location, {ops::ElementType::i8, channels})}));
+mlir::Value emitRoundTrip(mlir::Value real, mlir::Location location, ops::Quantization parameters) {
+  mlir::OpBuilder builder(real.getContext());
+  builder.setInsertionPointAfterValue(real);
+  return emitDequantize(builder, location, emitQuantize(builder, location, real, parameters),
+                        parameters);
 }
 
 std::optional<ops::Quantization> parametersOf(mlir::Operation* scaling) {

@@ -5,7 +5,6 @@
 
 #include "ir/dialect.h"
 #include "ops/graph.h"
-#include "quantization/input_moments.h"
 
 namespace quench::quantization {
 
@@ -17,9 +16,8 @@ mlir::Value emitDequantize(mlir::OpBuilder& builder, mlir::Location location, ml
                            ops::Quantization parameters,
                            ops::ElementType element = ops::ElementType::i8);
 
-/// Replaces an op's constant f32 weights by dequantized i8 ones, as `quantizeWeights` gives them.
-void quantizeWeightsOf(mlir::Operation* op, float inputScale,
-                       const InputMoments* moments = nullptr);
+/// `dequantize(quantize(real))` in 8 bits, right after `real`.
+mlir::Value emitRoundTrip(mlir::Value real, mlir::Location location, ops::Quantization parameters);
 
 /// The parameters of a quantize or dequantize op, if they are constant, per-tensor and for i8 or
 /// i16.

@@ -2,7 +2,6 @@
 #include "ir/emit.h"
 #include "ir/origin.h"
 #include "ir/weight_storage.h"
-#include "quantization/calibrate.h"
 #include "quantization/halves.h"
 #include "quantization/passes.h"
 #include "quantization/requests.h"
@@ -35,7 +34,7 @@ mlir::Value roundWeights(mlir::Value weights) {
 }
 
 bool fitsHalves(mlir::Value activation) {
-  const std::optional<Range> range = rangeOf(activation);
+  const std::optional<Range> range = rangeOf(activation, RangeKind::wide);
   return range && suitsHalves(std::max(-range->low, range->high));
 }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "quantization/weight_grid.h"
+
 namespace quench::quantization {
 namespace {
 
@@ -14,10 +16,34 @@ constexpr double kLeastScale = 1e-18;
 // Added to the covariance's diagonal, as a share of its mean. GPTQ's authors use the same.
 constexpr double kDamping = 0.01;
 
-int8_t roundWeight(float weight, float scale) {
-  return static_cast<int8_t>(
-      std::clamp<float>(std::nearbyint(weight / scale), -INT8_MAX, INT8_MAX));
-}
+/// The moments of one block's inputs, after their channels have been mapped.
+class BlockMoments {
+ public:
+  BlockMoments(const MomentBlock& block, const Rounding& rounding, int64_t groupInputs)
+      : block_(block), windows_(static_cast<double>(rounding.moments->windowCount())) {
+    for (const int64_t position : block.positions) {
+      const int64_t channel = block.group * groupInputs + position % groupInputs;
+      factors_.push_back(rounding.inputMap.factor(channel));
+      shifts_.push_back(rounding.inputMap.shift(channel));
+    }
+  }
+
+  size_t group() const { return block_.group; }
+  std::span<const int64_t> positions() const { return block_.positions; }
+  double windows() const { return windows_; }
+  double mean(size_t at) const { return (block_.sums[at] / windows_ - shifts_[at]) * factors_[at]; }
+  double covariance(size_t a, size_t b) const {
+    const double product = block_.products[std::max(a, b) * factors_.size() + std::min(a, b)];
+    return (product - block_.sums[a] * block_.sums[b] / windows_) / windows_ * factors_[a] *
+           factors_[b];
+  }
+
+ private:
+  const MomentBlock& block_;
+  double windows_;
+  std::vector<double> factors_;
+  std::vector<double> shifts_;
+};
 
 /// How the rounding error at each position of a block is passed on to those after it.
 ///
@@ -26,40 +52,37 @@ int8_t roundWeight(float weight, float scale) {
 /// turn.
 class ErrorFeedback {
  public:
-  ErrorFeedback(const MomentBlock& block, int64_t windows) : size_(block.positions.size()) {
-    const auto count = static_cast<double>(windows);
-    const auto covariance = [&](size_t a, size_t b) {
-      return block.products[std::max(a, b) * size_ + std::min(a, b)] / count -
-             block.sums[a] / count * block.sums[b] / count;
-    };
+  explicit ErrorFeedback(const BlockMoments& block) : size_(block.positions().size()) {
     // The liveliest inputs go first, so that their errors have the most weights left to fix them.
     std::vector<size_t> order(size_);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](size_t at) { return std::pair(-covariance(at, at), at); });
+    std::ranges::sort(order, {},
+                      [&](size_t at) { return std::pair(-block.covariance(at, at), at); });
 
     std::vector<double> matrix(size_ * size_);
     double trace = 0;
     for (size_t row = 0; row < size_; ++row) {
-      positions_.push_back(block.positions[order[row]]);
-      means_.push_back(block.sums[order[row]] / count);
+      positions_.push_back(block.positions()[order[row]]);
+      means_.push_back(block.mean(order[row]));
       for (size_t column = 0; column <= row; ++column) {
-        matrix[row * size_ + column] = covariance(order[row], order[column]);
+        matrix[row * size_ + column] = block.covariance(order[row], order[column]);
       }
       trace += matrix[row * size_ + row];
     }
     // Few windows make a poor estimate. More damping then leans towards plain rounding.
     const auto dimension = static_cast<double>(size_);
-    factor(matrix, trace / dimension * (kDamping + dimension / count));
+    factor(matrix, trace / dimension * (kDamping + dimension / block.windows()));
   }
 
   /// Rounds this block's part of a row, and gives the mean error that it leaves in the result.
-  double round(std::span<const float> row, float scale, std::span<int8_t> rounded) const {
+  double round(std::span<const float> row, const WeightGrid& grid,
+               std::span<int8_t> rounded) const {
     std::vector<float> carried(size_);
     double meanError = 0;
     for (size_t index = 0; index < size_; ++index) {
-      const float weight = row[positions_[index]];
-      const int8_t steps = rounded[positions_[index]] = roundWeight(weight + carried[index], scale);
-      const float error = weight - static_cast<float>(steps) * scale;
+      const int64_t position = positions_[index];
+      rounded[position] = grid.round(position, row[position] + carried[index]);
+      const float error = row[position] - static_cast<float>(rounded[position]) * grid.scale();
       const float* shares = &feedback_[index * size_];
       for (size_t later = index + 1; later < size_; ++later) {
         carried[later] += error * shares[later];
@@ -101,34 +124,77 @@ bool isUsable(const InputMoments* moments) {
   return moments && moments->windowCount() > 0 && std::ranges::all_of(moments->blocks(), isFinite);
 }
 
+/// For each group of channels, how much an error at each position of a row matters.
+std::vector<float> powerOfInputs(std::span<const BlockMoments> blocks, size_t depth) {
+  std::vector<float> power;
+  double total = 0;
+  for (const BlockMoments& block : blocks) {
+    power.resize((block.group() + 1) * depth);
+    for (size_t at = 0; at < block.positions().size(); ++at) {
+      total += power[block.group() * depth + block.positions()[at]] =
+          static_cast<float>(std::max(block.covariance(at, at), 0.0));
+    }
+  }
+  // An input that the samples left constant may yet vary.
+  for (float& share : power) {
+    share = static_cast<float>(kDamping + (total > 0 ? share / total * std::ssize(power) : 0));
+  }
+  return power;
+}
+
 }  // namespace
 
-QuantizedWeights quantizeWeights(const ops::TensorView& weights, std::span<const float> bias,
-                                 float inputScale, const InputMoments* moments) {
-  QuantizedWeights result{{ops::ElementType::i8, weights.shape}, {}, {bias.begin(), bias.end()}};
-  const size_t depth = weights.size() / bias.size();
+ops::Tensor QuantizedWeights::dequantized() const {
+  ops::Tensor real(ops::ElementType::f32, values.shape());
+  const std::span<const int8_t> from = values.as<int8_t>();
+  const std::span<float> to = real.as<float>();
+  const size_t depth = from.size() / scales.size();
+  for (size_t index = 0; index < from.size(); ++index) {
+    to[index] = static_cast<float>(from[index]) * scales[index / depth];
+  }
+  return real;
+}
+
+QuantizedWeights quantizeWeights(const FloatWeights& weights, const Rounding& rounding) {
+  const ops::Extents& shape = weights.values.shape();
+  QuantizedWeights result{{ops::ElementType::i8, shape}, rounding.bits, {}, weights.bias};
+  const size_t channels = weights.bias.size();
+  const size_t depth = weights.values.size() / channels;
   const auto rowOf = [&](auto all, size_t channel) { return all.subspan(channel * depth, depth); };
-  const std::span<const float> real = weights.as<float>();
+  const std::span<const float> real = weights.values.as<float>();
   const std::span<int8_t> rounded = result.values.as<int8_t>();
-  for (size_t channel = 0; channel < bias.size(); ++channel) {
-    const auto [lowest, highest] = std::ranges::minmax(rowOf(real, channel));
-    const auto scale = static_cast<float>(
-        std::max({std::max(-lowest, highest) / double{INT8_MAX},
-                  std::fabs(bias[channel]) / (inputScale * kMaxBiasSteps), kLeastScale}));
-    result.scales.push_back(scale);
-    std::ranges::transform(rowOf(real, channel), rowOf(rounded, channel).begin(),
-                           [&](float weight) { return roundWeight(weight, scale); });
+
+  std::vector<BlockMoments> blocks;
+  if (isUsable(rounding.moments)) {
+    for (const MomentBlock& block : rounding.moments->blocks()) {
+      blocks.emplace_back(block, rounding, shape.back());
+    }
   }
-  if (!isUsable(moments)) {
-    return result;
+  const std::vector<float> power =
+      blocks.empty() ? std::vector<float>(depth, 1) : powerOfInputs(blocks, depth);
+  const size_t groupChannels = channels / (power.size() / depth);
+
+  std::vector<WeightGrid> grids;
+  for (size_t channel = 0; channel < channels; ++channel) {
+    const double forBias = std::fabs(weights.bias[channel]) / (rounding.inputScale * kMaxBiasSteps);
+    const double leastScale = std::max(rounding.inputScale > 0 ? forBias : 0, kLeastScale);
+    const std::span<const float> row = rowOf(real, channel);
+    const WeightGrid& grid = grids.emplace_back(
+        rounding.bits == 4
+            ? WeightGrid::ofFourBits(row, leastScale, shape.back(),
+                                     rowOf(std::span(power), channel / groupChannels))
+            : WeightGrid::ofEightBits(row, leastScale));
+    result.scales.push_back(grid.scale());
+    for (size_t position = 0; position < depth && blocks.empty(); ++position) {
+      rounded[channel * depth + position] = grid.round(position, row[position]);
+    }
   }
-  const size_t groupChannels = bias.size() / moments->groups();
-  for (const MomentBlock& block : moments->blocks()) {
-    const ErrorFeedback feedback(block, moments->windowCount());
-    for (size_t channel = block.group * groupChannels; channel < (block.group + 1) * groupChannels;
-         ++channel) {
+  for (const BlockMoments& block : blocks) {
+    const ErrorFeedback feedback(block);
+    const size_t first = block.group() * groupChannels;
+    for (size_t channel = first; channel < first + groupChannels; ++channel) {
       result.bias[channel] += static_cast<float>(
-          feedback.round(rowOf(real, channel), result.scales[channel], rowOf(rounded, channel)));
+          feedback.round(rowOf(real, channel), grids[channel], rowOf(rounded, channel)));
     }
   }
   return result;

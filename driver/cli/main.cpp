@@ -1,5 +1,6 @@
 // The `quench` command: declares the command line, and hands each command to the driver.
 #include <iostream>
+#include <set>
 
 #include <CLI/CLI.hpp>
 
@@ -17,6 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kGoalNotMet = 1;
 constexpr int kBadUsageOrInput = 2;
 
 /// Runs a command whose arguments have been parsed, and gives what goes to standard output.
@@ -121,6 +123,24 @@ struct BuildArguments {
   std::optional<driver::Stage> saveAfter;
 };
 
+/// No output may take the place of another either.
+Status checkOutputs(const BuildArguments& arguments, std::string_view product) {
+  std::vector<fs::path> inputs = arguments.options.inputPaths();
+  inputs.push_back(arguments.model);
+  QUENCH_TRY(checkOutput(arguments.output, inputs, product, "-o"));
+  const auto resolved = [](const fs::path& path) {
+    std::error_code ignored;
+    return fs::weakly_canonical(fs::absolute(path), ignored);
+  };
+  std::set<fs::path> written{resolved(arguments.output)};
+  for (const fs::path& output : arguments.options.outputPaths()) {
+    QUENCH_TRY(checkOutput(output, inputs, "saved file", "name"));
+    QUENCH_REQUIRE(written.insert(resolved(output)).second, output.string(),
+                   ": is named for two outputs");
+  }
+  return {};
+}
+
 /// Adds what compile and export share. `work` runs unless the model is only to be saved.
 template <class Work>
 Command building(CLI::App* parser, const std::string& outputKind, const std::string& product,
@@ -139,10 +159,7 @@ Command building(CLI::App* parser, const std::string& outputKind, const std::str
   const CLI::Option* json = addJsonFlag(parser);
   return {parser, [=](Terminal& terminal) -> Result<std::string> {
             const auto& [model, output, options, stage] = *arguments;
-            std::vector<fs::path> inputs = options.constantFiles;
-            inputs.insert(inputs.end(),
-                          {model, options.calibration.value_or(""), options.rules.value_or("")});
-            QUENCH_TRY(checkOutput(output, inputs, product, "-o"));
+            QUENCH_TRY(checkOutputs(*arguments, product));
             return stage ? report(driver::saveAfter(*stage, model, options, output, terminal),
                                   !json->empty())
                          : report(work(*arguments, terminal), !json->empty());
@@ -298,7 +315,7 @@ int main(int argc, char** argv) {
   try {
     const quench::Result<std::string> output = quench::cli::dispatch(argc, argv, terminal);
     if (output.ok() && std::cout << *output << std::flush) {
-      return 0;
+      return terminal.hasShortfall() ? quench::cli::kGoalNotMet : 0;
     }
     terminal.error(output.ok() ? "cannot write to standard output" : output.error().message());
   } catch (const std::bad_alloc&) {

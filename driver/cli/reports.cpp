@@ -138,6 +138,9 @@ std::string toText(const driver::Compiled& compiled) {
   if (compiled.accuracy) {
     addAccuracy(table, compiled);
   }
+  if (compiled.budget) {
+    table.add({"Budget", text(compiled.budget->met ? "met: " : "NOT MET: ", *compiled.budget)});
+  }
   return table.render();
 }
 

@@ -14,6 +14,11 @@ class Terminal : public driver::Reporter {
  public:
   void note(std::string_view message) override { say("note", message); }
   void warning(std::string_view message) override { say("warning", message); }
+  void shortfall(std::string_view message) override {
+    hasShortfall_ = true;
+    error(message);
+  }
+  bool hasShortfall() const { return hasShortfall_; }
   void error(std::string_view message) { say("error", message); }
   void progress(std::string_view task, size_t done, size_t total) override;
 
@@ -24,6 +29,7 @@ class Terminal : public driver::Reporter {
   std::string task_;
   std::chrono::steady_clock::time_point nextDraw_;
   bool barShown_ = false;
+  bool hasShortfall_ = false;
 };
 
 class Table {

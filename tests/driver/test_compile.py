@@ -161,7 +161,7 @@ def test_image_options_are_stored_for_later_commands(quench, flags, top_left, bo
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--precision int8", "--calib"),
+        ("--precision int16", "--calib"),
         ("--precision int3", "int3"),
         ("--method minmax", "--method has no effect"),
         ("--shape z=1x3x8x8", "no such input"),

@@ -29,8 +29,8 @@ func.func @weights_are_rounded_unless_one_overflows_or_a_channel_fades(%x: !f, %
 // CHECK-NEXT: nn.linear %arg1,
 // CHECK-NEXT: nn.linear %arg2,
 func.func @an_input_needs_a_range_with_room_on_both_sides(
-    %x: !f {nn.range = array<f32: -4000.0, 1.0>}, %large: !f {nn.range = array<f32: -4100.0, 1.0>},
-    %tiny: !f {nn.range = array<f32: 0.0, 1.0e-4>}, %w: !f, %b: !v) -> (!f, !f, !f) {
+    %x: !f {nn.wide_range = array<f32: -4000.0, 1.0>}, %large: !f {nn.wide_range = array<f32: -4100.0, 1.0>},
+    %tiny: !f {nn.wide_range = array<f32: 0.0, 1.0e-4>}, %w: !f, %b: !v) -> (!f, !f, !f) {
   %0 = nn.linear %x, %w, %b {nn.precision = "f16"} : (!f, !f, !v) -> !f
   %1 = nn.linear %large, %w, %b {nn.precision = "f16"} : (!f, !f, !v) -> !f
   %2 = nn.linear %tiny, %w, %b {nn.precision = "f16"} : (!f, !f, !v) -> !f
@@ -40,12 +40,12 @@ func.func @an_input_needs_a_range_with_room_on_both_sides(
 // CHECK-LABEL: @the_cast_goes_before_movement_that_nothing_else_reads
 // CHECK-NEXT: nn.transpose {{.*}} -> tensor<2x2xf32>
 // CHECK-NEXT: nn.cast
-// CHECK-NEXT: nn.concat {{.*}} {nn.range = {{.*}} -> tensor<4x2xf16>
+// CHECK-NEXT: nn.concat {{.*}} {nn.wide_range = {{.*}} -> tensor<4x2xf16>
 // CHECK-NEXT: nn.linear
 func.func @the_cast_goes_before_movement_that_nothing_else_reads(%x: !f, %w: !f, %b: !v)
     -> (!f, tensor<4x2xf32>) {
   %0 = nn.transpose %x {permutation = array<i64: 1, 0>} : (!f) -> !f
-  %1 = nn.concat %0, %0 {nn.range = array<f32: 0.0, 6.0>} : (!f, !f) -> tensor<4x2xf32>
+  %1 = nn.concat %0, %0 {nn.wide_range = array<f32: 0.0, 6.0>} : (!f, !f) -> tensor<4x2xf32>
   %2 = nn.linear %1, %w, %b {nn.precision = "f16"} : (tensor<4x2xf32>, !f, !v) -> tensor<4x2xf32>
   return %0, %2 : !f, tensor<4x2xf32>
 }

@@ -1,5 +1,6 @@
 #include "quantization/weights.h"
 
+#include <array>
 #include <cmath>
 
 #include <gtest/gtest.h>
@@ -9,23 +10,39 @@ namespace {
 
 TEST(Weights, EachChannelsLargestWeightBecomes127AndTiesRoundToEven) {
   const auto real = ops::Tensor::of<float>({2, 3}, {127, 2.5F, -3.5F, 1, -31.75F, 0});
-  const QuantizedWeights weights = quantizeWeights(real, std::vector<float>(2), 1);
+  const QuantizedWeights weights = quantizeWeights({real, {0, 0}}, {8, 1});
   EXPECT_EQ(weights.scales, (std::vector<float>{1, 0.25F}));
   EXPECT_EQ(weights.values, ops::Tensor::of<int8_t>({2, 3}, {127, 2, -4, 4, -127, 0}));
 }
 
 TEST(Weights, AChannelOfZerosHasAPositiveScale) {
   const QuantizedWeights weights =
-      quantizeWeights(ops::Tensor::of<float>({1, 2}, {0, 0}), std::vector<float>(1), 1e-18F);
+      quantizeWeights({ops::Tensor::of<float>({1, 2}, {0, 0}), {0}}, {8, 1e-18F});
   EXPECT_TRUE(std::isnormal(weights.scales[0] * 1e-18F));
   EXPECT_EQ(weights.values, ops::Tensor::of<int8_t>({1, 2}, {0, 0}));
 }
 
 TEST(Weights, OnlyAScaleWhoseBiasWouldOverflowIsWidened) {
   const auto real = ops::Tensor::of<float>({2, 1}, {1e-7F, 1e-7F});
-  const QuantizedWeights weights = quantizeWeights(real, std::vector{-4.5F, 0.0F}, 0.01F);
+  const QuantizedWeights weights = quantizeWeights({real, {-4.5F, 0}}, {8, 0.01F});
   EXPECT_FLOAT_EQ(4.5F / (weights.scales[0] * 0.01F), 0x1p30F);
   EXPECT_EQ(weights.values.as<int8_t>()[1], 127);
+}
+
+TEST(Weights, FourBitGroupsHaveAMultiplierEachAndEndWithTheirTap) {
+  // Two taps of 40 inputs: groups of 32, 8, 32 and 8.
+  const std::array<float, 4> multipliers{15, 1, -4, 2};
+  std::vector<float> values;
+  for (int index = 0; index < 80; ++index) {
+    values.push_back(multipliers[index / 40 * 2 + index % 40 / 32] *
+                     static_cast<float>(index * 5 % 15 - 7));
+  }
+  values[0] = -112.5F;
+  const QuantizedWeights weights =
+      quantizeWeights({ops::Tensor::of({1, 2, 40}, values), {0}}, {4, 1});
+  EXPECT_EQ(weights.scales, std::vector<float>{1});
+  values[0] = -120;
+  EXPECT_EQ(weights.dequantized(), ops::Tensor::of({1, 2, 40}, values));
 }
 
 }  // namespace

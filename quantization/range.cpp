@@ -13,6 +13,9 @@ constexpr int kCandidates = 128;
 // Rounding errors are independent, and average out in the next layer. Clipping errors all point one
 // way and fall on the strongest features. Unweighted, they cost a face detector's scores 4 dB.
 constexpr double kClippingWeight = 16;
+// A smaller gain is not worth any clipping. The whole range also keeps values that were bytes once,
+// such as pixels, exactly on its steps.
+constexpr double kLeastGain = 1.15;
 // Products of two such scales are still normal numbers.
 constexpr float kLeastScale = 1e-18F;
 constexpr double kUnusable = std::numeric_limits<double>::infinity();
@@ -164,8 +167,11 @@ Range percentileRange(const Distribution& values, double percentile) {
 Range chooseRange(const Distribution& values, const RangeChoice& choice, const Response& response) {
   const Range whole = values.extent();
   switch (choice.method) {
-    case RangeMethod::best:
-      return cheapestWithin(whole, SquaredError(values, response, kClippingWeight));
+    case RangeMethod::best: {
+      const SquaredError errorOf(values, response, kClippingWeight);
+      const Range clipped = cheapestWithin(whole, errorOf);
+      return errorOf(clipped) * kLeastGain < errorOf(whole) ? clipped : whole;
+    }
     case RangeMethod::mse:
       return cheapestWithin(whole, SquaredError(values, response, 1));
     case RangeMethod::kl:

@@ -150,3 +150,27 @@ def test_a_masks_sentinel_does_not_set_a_range(quench, sentinel):
     samples["mask"][..., 5:] = sentinel
     expected, actual = in_int8(quench, graph, y, samples)
     assert sqnr_db(expected, actual) > 33
+
+
+@pytest.mark.parametrize("norm", [None, "before", "after"])
+def test_a_few_outlier_channels_in_a_residual_stream_do_no_harm(quench, norm):
+    graph = Graph()
+    loudness = np.ones(64)
+    loudness[[5, 40]] = 100, -100
+    quiet = loudness == 1
+
+    def normalized(x):
+        return graph.op("LayerNormalization", x, np.full(64, 90.0), np.zeros(64))
+
+    x = graph.input([1, 32, 64])
+    for _ in range(3):
+        inner = normalized(x) if norm == "before" else x
+        inner = graph.op(
+            "Relu", graph.op("MatMul", inner, graph.weights(64, 64) / loudness[:, None])
+        )
+        x = graph.op("Add", x, graph.op("MatMul", inner, graph.weights(64, 64) * loudness))
+        x = normalized(x) if norm == "after" else x
+    # As in trained models, the loud channels stay far from zero, so a norm has a steady divisor.
+    samples = {"x": np.float32((graph.samples(64)["x"] + 5 * ~quiet) * loudness)}
+    expected, actual = in_int8(quench, graph, x, samples)
+    assert sqnr_db(expected[..., quiet], actual[..., quiet]) > 30

@@ -108,9 +108,10 @@ Status Pipeline::optimize() {
   QUENCH_TRY(run(transforms::createRecognizeActivations()));
   QUENCH_TRY(run(transforms::createRecognizeNorms()));
   QUENCH_TRY(run(transforms::createRecognizeAttention()));
-  QUENCH_TRY(run(transforms::createExpandAttention()));
+  QUENCH_TRY(run(transforms::createSimplifyMovement()));
   QUENCH_TRY(run(transforms::createCancelTransposes()));
-  return run(transforms::createFoldIntoWeights());
+  QUENCH_TRY(run(transforms::createFoldIntoWeights()));
+  return run(transforms::createSimplifyLayers());
 }
 
 Status Pipeline::prepareToQuantize() { return run(quantization::createChannelOpsToConv()); }

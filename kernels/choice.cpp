@@ -12,7 +12,9 @@ constexpr std::array kCandidates{
     tuned::prepareConvolution,   tuned::prepareTransposedConvolution,
     tuned::prepareMatMul,        tuned::prepareElementwise,
     tuned::preparePool,          tuned::prepareReduce,
-    tuned::prepareNormalization, tuned::prepareResize,
+    tuned::prepareNormalization, tuned::prepareTopK,
+    tuned::prepareAttention,     tuned::prepareRecurrent,
+    tuned::prepareGather,        tuned::prepareResize,
     tuned::prepareMovement,
 };
 

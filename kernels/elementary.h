@@ -10,6 +10,7 @@
 #include <cmath>
 #include <concepts>
 #include <limits>
+#include <numbers>
 
 #include "ops/op.h"
 
@@ -76,10 +77,14 @@ template <class V>
 [[gnu::always_inline]] inline V exponential(V x) {
   const V lowest(-86.5F);
   const V limited = clampTo(x, lowest, V(88.8F));
-  const V n = roundToEven(limited * V(1.44269504F));
+  // A float of this size has no fraction, so adding it rounds.
+  const V shift(0x1.8p23F);
+  const V n = multiplyAdd(limited, V(1.44269504F), shift) - shift;
   const V r = multiplyAdd(n, V(-kLn2Low), multiplyAdd(n, V(-kLn2High), limited));
-  const V taylor = polynomial(r, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F);
-  return ifLess(x, lowest, V(0.0F), timesPowerOfTwo(taylor, n));
+  // Fitted for the least relative error where |r| is at most ln 2 / 2.
+  const V power =
+      polynomial(r, 0.008289624F, 0.04189816F, 0.16667649F, 0.49999148F, 0.9999997F, 1.0F);
+  return ifLess(x, lowest, V(0.0F), timesPowerOfTwo(power, n));
 }
 
 /// log((1 + s) / (1 - s)), for |s| up to 1/3.
@@ -104,12 +109,16 @@ inline float logarithm(float x) {
   return multiplyAdd(n, kLn2High, multiplyAdd(n, kLn2Low, rest));
 }
 
-/// Near zero the closed form cancels, so Taylor's series takes over.
+/// A quotient of polynomials, fitted for the least relative error up to 9, where it has reached 1.
 template <class V>
 [[gnu::always_inline]] inline V hyperbolicTangent(V x) {
-  const V one(1.0F);
-  const V series = x * polynomial(x * x, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1.0F);
-  return ifLess(magnitude(x), V(0.3F), series, one - V(2.0F) / (exponential(x + x) + one));
+  const V limited = clampTo(x, V(-9.0F), V(9.0F));
+  const V square = limited * limited;
+  const V numerator =
+      polynomial(square, 1.3419704e-8F, 2.0661237e-5F, 0.0034989915F, 0.13383977F, 1.0F);
+  const V denominator =
+      polynomial(square, 7.804714e-7F, 0.0003291033F, 0.02589019F, 0.46717298F, 1.0F);
+  return clampTo(limited * numerator / denominator, V(-1.0F), V(1.0F));
 }
 
 /// Taylor's series near zero, and elsewhere formula 7.1.26 of Abramowitz and Stegun.
@@ -127,11 +136,25 @@ template <class V>
   return ifLess(magnitude(x), V(0.5F), series, ifLess(x, zero, tail - one, one - tail));
 }
 
+/// `x Φ(x)`, as `max(x, 0) - |x| Φ(-|x|)`. The fourth root of that tail is nearly a polynomial,
+/// fitted for the least error in the result, so there is no exponential and no division. From 5.5
+/// on, the second term is below 1.1e-7 and is left out.
+template <class V>
+[[gnu::always_inline]] inline V gaussianUnit(V x) {
+  const V zero(0.0F);
+  const V distance = ifLess(magnitude(x), V(5.5F), magnitude(x), zero);
+  const V root = polynomial(distance, -3.2962841e-6F, 5.6855253e-5F, -0.00029810626F, -6.357158e-5F,
+                            0.0038423499F, 0.0046089985F, -0.050180845F, -0.1677366F, 0.8408965F);
+  const V square = root * root;
+  return multiplyAdd(distance * V(-1.0F), square * square, greater(zero, x));
+}
+
 // No integer depends on the last bits of f64 results, so they come from the maths library.
 inline double exponential(double x) { return std::exp(x); }
 inline double logarithm(double x) { return std::log(x); }
 inline double hyperbolicTangent(double x) { return std::tanh(x); }
 inline double errorFunction(double x) { return std::erf(x); }
+inline double gaussianUnit(double x) { return x / 2 * std::erfc(x / -std::numbers::sqrt2); }
 
 //===-- Activations ---------------------------------------------------------------------------===//
 
@@ -175,7 +198,7 @@ template <class V>
     case silu:
       return x / (one + exponential(zero - x));
     case gelu:
-      return x * multiplyAdd(errorFunction(x * V(0.70710678F)), half, half);
+      return gaussianUnit(x);
     case gelu_tanh:
       // (1 + tanh u) / 2 is sigmoid(2u), and here -2u is x times this polynomial.
       return x / (one + exponential(x * polynomial(x * x, -0.0713548163F, -1.59576912F)));

@@ -24,6 +24,8 @@ Microkernels assemble(const char* name) {
   installElementwise<kSet>(table);
   installFormulas<kSet>(table);
   installReductions<kSet>(table);
+  installRows<kSet>(table);
+  installSequences<kSet>(table);
   installMovement<kSet>(table);
   return table;
 }

@@ -9,6 +9,8 @@
 #include "kernels/microkernels/movement.h"
 #include "kernels/microkernels/products.h"
 #include "kernels/microkernels/reductions.h"
+#include "kernels/microkernels/rows.h"
+#include "kernels/microkernels/sequences.h"
 #include "kernels/microkernels/winograd.h"
 
 namespace quench::kernels {
@@ -18,6 +20,8 @@ struct Microkernels : ProductKernels,
                       WinogradKernels,
                       ElementwiseKernels,
                       ReductionKernels,
+                      RowKernels,
+                      SequenceKernels,
                       MovementKernels {
   const char* name;
 };

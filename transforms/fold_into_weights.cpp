@@ -25,19 +25,36 @@ bool isFloatWeighted(mlir::Operation* op) {
   return (ops::hasWeights(spec) && !ops::rescaleOf(spec)) || mlir::isa<nn::NormOp>(op);
 }
 
-/// `weighted(x) ∘ c` for a per-channel constant `c`. Batch norm is two of these.
+/// As `perChannelConstant`, for the right operand of `op`. Its last axes may together be the
+/// channels, as after a reshape into heads.
+std::optional<std::vector<float>> channelValuesOf(nn::BinaryOp op, int64_t channels) {
+  const std::optional<ops::TensorView> view = nn::constantOf(op.getRight());
+  if (!view || view->size() != channels) {
+    return perChannelConstant(op.getRight(), channels);
+  }
+  const ops::Shape shape = nn::shapeOf(op);
+  const int64_t* first = llvm::find_if(view->shape, [](int64_t extent) { return extent != 1; });
+  if (!std::equal(first, view->shape.end(), shape.begin() + (first - view->shape.begin()))) {
+    return std::nullopt;
+  }
+  return std::vector<float>(view->as<float>().begin(), view->as<float>().end());
+}
+
+/// `weighted(x) ∘ c` for a per-channel constant `c`, perhaps with a reshape in between. Batch norm
+/// is two of these.
 mlir::LogicalResult foldChannelArithmetic(nn::BinaryOp op, mlir::PatternRewriter& rewriter) {
   const BinaryKind kind = op.spec().kind;
   const bool scales = kind == BinaryKind::mul || kind == BinaryKind::div;
-  mlir::Operation* weighted = op.getLeft().getDefiningOp();
+  auto reshape = op.getLeft().getDefiningOp<nn::ReshapeOp>();
+  mlir::Operation* weighted = (reshape ? reshape.getInput() : op.getLeft()).getDefiningOp();
   if ((!scales && kind != BinaryKind::add && kind != BinaryKind::sub) ||
-      !isFloatWeighted(weighted) || !weighted->hasOneUse() ||
+      !isFloatWeighted(weighted) || !weighted->hasOneUse() || !op.getLeft().hasOneUse() ||
       op.getType() != op.getLeft().getType()) {
     return mlir::failure();
   }
   auto operands = llvm::to_vector(weighted->getOperands());
   const int64_t channels = nn::shapeOf(operands[1])[0].bounds().high;
-  const auto constant = perChannelConstant(op.getRight(), channels);
+  const auto constant = channelValuesOf(op, channels);
   const auto isSafe = [&](float value) {
     return std::isfinite(kind == BinaryKind::div ? 1 / value : value);
   };
@@ -54,6 +71,11 @@ mlir::LogicalResult foldChannelArithmetic(nn::BinaryOp op, mlir::PatternRewriter
     operand = nn::emit(rewriter, op.getLoc(), op.spec(), {operand, factors});
   }
   const mlir::Location location = nn::mergeLocations({weighted->getLoc(), op.getLoc()});
+  if (reshape) {
+    return nn::replace(
+        rewriter, op, reshape.spec(),
+        nn::emit(rewriter, nn::withoutTensorName(location), nn::specOf(weighted), operands));
+  }
   rewriter.replaceOp(op, nn::emit(rewriter, location, nn::specOf(weighted), operands));
   return mlir::success();
 }

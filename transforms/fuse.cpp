@@ -18,7 +18,7 @@ using mlir::Operation;
 /// Whether the op's kernel can hand its result to elementwise ops tile by tile.
 bool isAnchor(Operation* op) {
   return mlir::isa<nn::ConvOp, nn::ConvTransposeOp, nn::LinearOp, nn::MatMulOp, nn::NormOp,
-                   nn::SoftmaxOp, nn::AttentionOp>(op);
+                   nn::SoftmaxOp>(op);
 }
 
 /// Elementwise ops on other types mostly compute shapes and indices, and have no tuned kernels.

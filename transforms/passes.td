@@ -22,12 +22,12 @@ def RecognizeAttention : FunctionPass<"nn-recognize-attention"> {
   let summary = "Turn the spelt-out forms of scaled dot-product attention into single ops";
 }
 
-def ExpandAttention : FunctionPass<"nn-expand-attention"> {
-  let summary = "Spell each attention op out as two products and a softmax";
-  let description = [{
-    Those have tuned kernels, and the products have an integer form. What is left of recognition is
-    one scaling, on the smaller tensor, where exporters write up to three.
-  }];
+def SimplifyMovement : FunctionPass<"nn-simplify-movement"> {
+  let summary = "Turn gathers and scatters at evenly spaced constants into slices and concats, and cancel those";
+}
+
+def SimplifyLayers : FunctionPass<"nn-simplify-layers"> {
+  let summary = "Replace layers by cheaper ones that compute the same";
 }
 
 def CancelTransposes : FunctionPass<"nn-cancel-transposes"> {

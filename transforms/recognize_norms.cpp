@@ -16,59 +16,125 @@ namespace {
 using ops::BinaryKind;
 using ops::UnaryKind;
 
-/// `value` as the mean of `input` along one axis of a known size.
-struct Mean {
-  mlir::Value input;
-  int64_t axis;
-
-  bool operator==(const Mean&) const = default;
-};
-
-std::optional<Mean> meanOf(mlir::Value value) {
-  auto op = floatOpOf<nn::ReduceOp>(value, ops::ReduceKind::mean);
-  if (!op || op.getAxes().size() != 1) {
-    return std::nullopt;
-  }
-  const ops::Dim size = nn::shapeOf(op.getInput())[op.getAxes()[0]];
-  return size.isConstant() && size != 0 ? std::optional(Mean{op.getInput(), op.getAxes()[0]})
-                                        : std::nullopt;
+/// Statistics keep their order through the reshapes that drop and restore the reduced axes.
+mlir::Value withoutReshape(mlir::Value value) {
+  auto reshape = value.getDefiningOp<nn::ReshapeOp>();
+  return reshape ? reshape.getInput() : value;
 }
 
-/// `mean(d * d) + epsilon`, where `d` is `input` or, for a layer norm, `input - mean(input)`.
-struct Variance {
-  mlir::Value deviation;
+/// The mean of `input` along one axis, or along its last few, of known sizes.
+struct Mean {
   mlir::Value input;
-  int64_t axis;
+  ops::Ints axes;
+
+  bool operator==(const Mean&) const = default;
+
+  /// Whether `value` has the shape of the mean, and so broadcasts along those axes.
+  bool isShapeOf(mlir::Value value) const {
+    ops::Shape shape = nn::shapeOf(input);
+    for (const int64_t axis : axes) {
+      shape[axis] = 1;
+    }
+    return nn::shapeOf(value) == shape;
+  }
+  ops::Dim count() const { return ops::elementCount(ops::permute(nn::shapeOf(input), axes)); }
+};
+
+/// Matches a mean, or a sum that is then scaled to one.
+std::optional<Mean> meanOf(mlir::Value value) {
+  const std::optional<Affine> scaling = affineOf(withoutReshape(value));
+  auto op = floatOpOf<nn::ReduceOp>(withoutReshape(scaling ? scaling->input : value),
+                                    scaling ? ops::ReduceKind::sum : ops::ReduceKind::mean);
+  if (!op || op.getAxes().empty()) {
+    return std::nullopt;
+  }
+  const Mean mean{op.getInput(), op.spec().axes};
+  const ops::Dim count = mean.count();
+  const bool areLast =
+      ops::elementCount(std::span<const ops::Dim>(nn::shapeOf(op)).subspan(mean.axes.front())) == 1;
+  if (!count.isConstant() || count == 0 || (mean.axes.size() > 1 && !areLast)) {
+    return std::nullopt;
+  }
+  const bool divides = !scaling || (scaling->offset == 0 &&
+                                    isNear(scaling->slope * static_cast<double>(count.value()), 1));
+  return divides ? std::optional(mean) : std::nullopt;
+}
+
+/// Matches `x - mean(x)`.
+std::optional<Mean> centringOf(mlir::Value value) {
+  nn::BinaryOp difference = binaryOf(value, BinaryKind::sub);
+  const std::optional<Mean> mean = difference ? meanOf(difference.getRight()) : std::nullopt;
+  return mean && mean->input == difference.getLeft() && mean->isShapeOf(difference.getRight())
+             ? mean
+             : std::nullopt;
+}
+
+/// The `x` in `x * x`, or null.
+mlir::Value squaredIn(mlir::Value value) {
+  nn::BinaryOp square = binaryOf(value, BinaryKind::mul);
+  return square && square.getLeft() == square.getRight() ? square.getLeft() : nullptr;
+}
+
+/// Matches `mean(x * x)`, and gives the like mean of `x`.
+std::optional<Mean> meanSquareOf(mlir::Value value) {
+  const std::optional<Mean> mean = meanOf(value);
+  const mlir::Value x = mean ? squaredIn(mean->input) : nullptr;
+  return x ? std::optional(Mean{x, mean->axes}) : std::nullopt;
+}
+
+/// Matches `mean(x * x) - mean(x) * mean(x)`, perhaps kept from going below zero, as Flax writes a
+/// variance. The op takes the mean off first, which gives the same without the cancellation.
+std::optional<Mean> momentsOf(mlir::Value value) {
+  value = withoutReshape(value);
+  if (nn::UnaryOp clamp = unaryOf(value, UnaryKind::clamp);
+      clamp && clamp.spec().alpha == 0 && std::isinf(clamp.spec().beta)) {
+    value = withoutReshape(clamp.getInput());
+  }
+  nn::BinaryOp difference = binaryOf(value, BinaryKind::sub);
+  if (!difference || difference.getLeft().getType() != difference.getRight().getType()) {
+    return std::nullopt;
+  }
+  const mlir::Value mean = squaredIn(withoutReshape(difference.getRight()));
+  const std::optional<Mean> squares = meanSquareOf(difference.getLeft());
+  return mean && meanOf(mean) == squares ? squares : std::nullopt;
+}
+
+/// `mean(d * d) + epsilon`, where `d` is the input or, for a layer norm, `input - mean(input)`.
+struct Variance {
+  Mean over;
   ops::Norm norm;
+
+  bool isOf(mlir::Value deviation) const {
+    return norm.kind == ops::NormKind::rms ? deviation == over.input
+                                           : centringOf(deviation) == over;
+  }
 };
 
 std::optional<Variance> varianceOf(mlir::Value value) {
-  const std::optional<Affine> sum = affineOf(value);
-  if (sum && (sum->slope != 1 || !(sum->offset > 0) || std::isinf(sum->offset))) {
-    return std::nullopt;
+  const std::optional<Affine> sum = affineOf(withoutReshape(value));
+  const bool addsEpsilon = sum && sum->slope == 1 && sum->offset > 0 && !std::isinf(sum->offset);
+  const float epsilon = addsEpsilon ? static_cast<float>(sum->offset) : 0;
+  value = addsEpsilon ? sum->input : value;
+  std::optional<Mean> centred = momentsOf(value);
+  if (const std::optional<Mean> squares = meanSquareOf(value)) {
+    centred = centringOf(squares->input);
+    if (!centred || centred->axes != squares->axes) {
+      return Variance{*squares, {ops::NormKind::rms, epsilon}};
+    }
   }
-  const std::optional<Mean> mean = meanOf(sum ? sum->input : value);
-  nn::BinaryOp square = mean ? binaryOf(mean->input, BinaryKind::mul) : nullptr;
-  if (!square || square.getLeft() != square.getRight()) {
-    return std::nullopt;
-  }
-  const mlir::Value deviation = square.getLeft();
-  const float epsilon = sum ? static_cast<float>(sum->offset) : 0;
-  nn::BinaryOp difference = binaryOf(deviation, BinaryKind::sub);
-  if (difference && meanOf(difference.getRight()) == Mean{difference.getLeft(), mean->axis}) {
-    return Variance{deviation, difference.getLeft(), mean->axis, {ops::NormKind::layer, epsilon}};
-  }
-  return Variance{deviation, deviation, mean->axis, {ops::NormKind::rms, epsilon}};
+  return centred ? std::optional(Variance{*centred, {ops::NormKind::layer, epsilon}})
+                 : std::nullopt;
 }
 
 /// Matches `sqrt(variance)`.
 std::optional<Variance> rootOf(mlir::Value value) {
-  nn::UnaryOp root = unaryOf(value, UnaryKind::sqrt);
+  nn::UnaryOp root = unaryOf(withoutReshape(value), UnaryKind::sqrt);
   return root ? varianceOf(root.getInput()) : std::nullopt;
 }
 
 /// Matches `1 / sqrt(variance)`, in its three spellings.
 std::optional<Variance> inverseRootOf(mlir::Value value) {
+  value = withoutReshape(value);
   if (nn::UnaryOp reciprocal = unaryOf(value, UnaryKind::reciprocal)) {
     return rootOf(reciprocal.getInput());
   }
@@ -80,33 +146,74 @@ std::optional<Variance> inverseRootOf(mlir::Value value) {
                                                          : std::nullopt;
 }
 
-/// The transposes bring the axis to the end and back. In a CNN they cancel those of the layout.
+/// `1 / sqrt(variance)`, perhaps times a scale.
+struct Factor {
+  Variance variance;
+  mlir::Value scale;
+};
+
+std::optional<Factor> factorOf(mlir::Value value) {
+  nn::BinaryOp product = binaryOf(value, BinaryKind::mul);
+  const mlir::Value inverse = product ? product.getLeft() : value;
+  const std::optional<Variance> variance = inverseRootOf(inverse);
+  if (!variance || !variance->over.isShapeOf(inverse)) {
+    return std::nullopt;
+  }
+  return Factor{*variance, product ? product.getRight() : nullptr};
+}
+
+/// Several axes are joined into one. A single one is brought to the end and back by transposes,
+/// which in a CNN cancel those of the layout.
 mlir::Value emitNorm(mlir::OpBuilder& builder, mlir::Location location, const Variance& variance) {
-  const ops::Shape shape = nn::shapeOf(variance.input);
-  ops::Ints order = ops::identityPermutation(shape.size());
-  order.erase(variance.axis);
-  order.push_back(variance.axis);
-  const int64_t channels = shape[variance.axis].value();
-  const mlir::Value rows =
-      nn::emit(builder, nn::withoutTensorName(location), ops::Transpose{order}, variance.input);
+  const auto& [input, axes] = variance.over;
+  const ops::Shape shape = nn::shapeOf(input);
+  const int64_t channels = variance.over.count().value();
   const mlir::Value ones =
       nn::constant(builder, location, ops::Tensor::of({channels}, std::vector(channels, 1.0F)));
   const mlir::Value zeros = nn::constant(builder, location, {ops::ElementType::f32, {channels}});
+  const mlir::Location unnamed = nn::withoutTensorName(location);
+  if (axes.size() > 1) {
+    ops::Shape joined(shape.begin(), shape.begin() + axes.front());
+    joined.push_back(channels);
+    const mlir::Value rows = nn::emit(builder, unnamed, ops::Reshape{joined}, input);
+    const mlir::Value normal = nn::emit(builder, unnamed, variance.norm, {rows, ones, zeros});
+    return nn::emit(builder, location, ops::Reshape{shape}, normal);
+  }
+  ops::Ints order = ops::identityPermutation(shape.size());
+  order.erase(axes.front());
+  order.push_back(axes.front());
+  const mlir::Value rows = nn::emit(builder, unnamed, ops::Transpose{order}, input);
   const mlir::Value normal = nn::emit(builder, location, variance.norm, {rows, ones, zeros});
   return nn::emit(builder, location, ops::Transpose{ops::inversePermutation(order)}, normal);
 }
 
-/// `d / sqrt(variance)` or `d * (1 / sqrt(variance))`, as PyTorch and Paddle write it.
+/// The norm with its scale, if it has one. `others` are the further inputs of what `op` ends.
+mlir::Value emitScaledNorm(mlir::OpBuilder& builder, nn::BinaryOp op, const Factor& factor,
+                           llvm::SmallVector<mlir::Value> others) {
+  const bool endsHere = others.empty();
+  others.append({factor.variance.over.input, factor.scale});
+  const mlir::Location whole = locationBetween(others, op);
+  const mlir::Location location = endsHere ? whole : nn::withoutTensorName(whole);
+  if (!factor.scale) {
+    return emitNorm(builder, location, factor.variance);
+  }
+  const mlir::Value normal = emitNorm(builder, nn::withoutTensorName(whole), factor.variance);
+  return nn::emit(builder, location, ops::Binary{BinaryKind::mul}, {normal, factor.scale});
+}
+
+/// `d / sqrt(variance)` or `d * factor`, as PyTorch, Paddle and Flax write it.
 mlir::LogicalResult recognizeQuotient(nn::BinaryOp op, mlir::PatternRewriter& rewriter) {
-  for (const auto& [deviation, factor] : eitherOrder(op)) {
-    std::optional<Variance> variance;
+  for (const auto& [deviation, other] : eitherOrder(op)) {
+    std::optional<Factor> factor;
     if (op.spec().kind == BinaryKind::mul) {
-      variance = inverseRootOf(factor);
-    } else if (op.spec().kind == BinaryKind::div && factor == op.getRight()) {
-      variance = rootOf(factor);
+      factor = factorOf(other);
+    } else if (op.spec().kind == BinaryKind::div && other == op.getRight()) {
+      if (const auto variance = rootOf(other); variance && variance->over.isShapeOf(other)) {
+        factor = {*variance, nullptr};
+      }
     }
-    if (variance && variance->deviation == deviation) {
-      rewriter.replaceOp(op, emitNorm(rewriter, locationBetween(variance->input, op), *variance));
+    if (factor && factor->variance.isOf(deviation)) {
+      rewriter.replaceOp(op, emitScaledNorm(rewriter, op, *factor, {}));
       return mlir::success();
     }
   }
@@ -126,21 +233,18 @@ mlir::Value cofactorOf(mlir::Value value, mlir::Value factor) {
 /// writes it. `scaled` and `shift` are the two terms.
 mlir::LogicalResult recognizeTerms(nn::BinaryOp op, nn::BinaryOp scaled, nn::BinaryOp shift,
                                    mlir::PatternRewriter& rewriter) {
-  for (const auto& [x, factor] : eitherOrder(scaled)) {
-    nn::BinaryOp product = binaryOf(factor, BinaryKind::mul);
-    const mlir::Value scale = product ? product.getRight() : nullptr;
-    const std::optional<Variance> variance = inverseRootOf(product ? product.getLeft() : factor);
-    const mlir::Value mean = cofactorOf(shift.getRight(), factor);
-    if (!variance || variance->norm.kind != ops::NormKind::layer || variance->input != x || !mean ||
-        meanOf(mean) != Mean{x, variance->axis}) {
+  for (const auto& [x, other] : eitherOrder(scaled)) {
+    const std::optional<Factor> factor = factorOf(other);
+    const mlir::Value mean = cofactorOf(shift.getRight(), other);
+    if (!factor || !mean) {
       continue;
     }
-    const mlir::Location location =
-        nn::withoutTensorName(locationBetween({x, shift.getLeft(), scale ? scale : x}, op));
-    mlir::Value normal = emitNorm(rewriter, location, *variance);
-    if (scale) {
-      normal = nn::emit(rewriter, location, product.spec(), {normal, scale});
+    const auto& [over, norm] = factor->variance;
+    if (norm.kind != ops::NormKind::layer || over.input != x || meanOf(mean) != over ||
+        !over.isShapeOf(mean)) {
+      continue;
     }
+    const mlir::Value normal = emitScaledNorm(rewriter, op, *factor, {shift.getLeft()});
     return nn::replace(rewriter, op, op.spec(), {normal, shift.getLeft()});
   }
   return mlir::failure();

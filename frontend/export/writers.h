@@ -69,6 +69,9 @@ void checkBranches(const ops::Graph& graph);
 TensorId write(const ops::Choose& op, const Site& site);
 TensorId write(const ops::Expect& op, const Site& site);
 
+// attention.cpp
+TensorId write(const ops::Attention& op, const Site& site);
+
 // recurrent.cpp
 std::vector<TensorId> write(const ops::Recurrent& op, const Site& site);
 

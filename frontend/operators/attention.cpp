@@ -6,6 +6,9 @@
 namespace quench::frontend {
 namespace {
 
+/// Between ONNX's [batch, heads, steps, width] and the core op's [batch, steps, heads, width].
+Value swapHeads(Value x) { return transpose(x, {0, 2, 1, 3}); }
+
 /// From [batch, steps, heads * width] to [batch, heads, steps, width]. The latter passes through.
 Value splitHeads(const Node& node, std::string_view attribute, Value x) {
   if (x.rank() == 4) {
@@ -13,12 +16,11 @@ Value splitHeads(const Node& node, std::string_view attribute, Value x) {
   }
   const int64_t heads = node.integer(attribute);
   require(x.rank() == 3 && heads >= 1, "cannot split ", x.shape(), " into ", heads, " heads");
-  return transpose(reshape(x, {x.dim(0), x.dim(1), heads, floorDiv(x.dim(2), heads)}),
-                   {0, 2, 1, 3});
+  return swapHeads(reshape(x, {x.dim(0), x.dim(1), heads, floorDiv(x.dim(2), heads)}));
 }
 
 Value joinHeads(Value x) {
-  return reshape(transpose(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
+  return reshape(swapHeads(x), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
 }
 
 /// One attention op in the making. The tensors have their heads split.
@@ -50,7 +52,10 @@ struct Attending {
   Value result(float scale) const {
     const ops::Attention op{scale != 0 ? scale
                                        : 1 / std::sqrt(static_cast<float>(query.extent(3)))};
-    return mask ? emit(op, {query, key, value, withRank(mask, 4)}) : emit(op, {query, key, value});
+    const Value q = swapHeads(query);
+    const Value k = swapHeads(key);
+    const Value v = swapHeads(value);
+    return swapHeads(mask ? emit(op, {q, k, v, withRank(mask, 4)}) : emit(op, {q, k, v}));
   }
 };
 

@@ -22,26 +22,6 @@ struct PoolCall {
   Finish finish;
 };
 
-/// The softmax of each column.
-struct SoftmaxCall {
-  Source input;
-  Destination result;
-  int64_t rows;
-  int64_t columns;
-};
-
-/// The layer or RMS norm of each column, in place.
-struct NormCall {
-  Destination tile;
-  int64_t rows;
-  int64_t columns;
-  /// One f32 for each row.
-  const std::byte* scales;
-  const std::byte* biases;
-  float epsilon;
-  bool subtractsMean;
-};
-
 struct WeightedTap {
   int64_t offset;
   float weight;
@@ -65,9 +45,8 @@ struct BlendCall {
 
 struct ReductionKernels {
   ByType<PoolCall> maximum;
+  void (*maximumOfI16)(const PoolCall&);
   ByType<PoolCall> sum;
-  void (*softmax)(const SoftmaxCall&);
-  void (*norm)(const NormCall&);
   ByType<BlendCall> blend;
 };
 

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "kernels/interleaved_sum.h"
 #include "kernels/reference/ops.h"
 
 namespace quench::kernels::reference {
@@ -126,6 +127,19 @@ void compute(const ops::Reduce& op, Inputs inputs, Output output) {
     reduced[axis] = inputs[0].shape[axis];
   }
   const int64_t divisor = std::max<int64_t>(ops::elementCount(reduced), 1);
+  const bool adds = op.kind == ReduceKind::sum || op.kind == ReduceKind::mean;
+  if (adds && inputs[0].element == ops::ElementType::f32 && !reduced.empty() &&
+      isInterleaved(reduced.back())) {
+    const auto input = inputs[0].as<float>();
+    walk(output.shape, strides, [&](int64_t index, auto first) {
+      InterleavedSum sum;
+      walk(reduced, strides,
+           [&](int64_t term, auto at) { sum[term % reduced.back()] += input[first[0] + at[0]]; });
+      output.as<float>()[index] =
+          sum.total() / static_cast<float>(op.kind == ReduceKind::mean ? divisor : 1);
+    });
+    return;
+  }
   reduceAll(op.kind, op.rescale, inputs[0], output, [&](auto reduce) {
     walk(output.shape, strides, [&](int64_t index, auto first) {
       reduce(index, divisor, [&](auto visit) {
@@ -139,6 +153,7 @@ void compute(const ops::Softmax& op, Inputs inputs, Output output) {
   const auto input = inputs[0].as<float>();
   const auto result = output.as<float>();
   const auto [outer, length, inner] = AroundAxis(output.shape, op.axis);
+  const bool interleaves = op.axis + 1 == std::ssize(output.shape) && isInterleaved(length);
   for (int64_t line = 0; line < outer * inner; ++line) {
     const int64_t first = line / inner * length * inner + line % inner;
     const int64_t end = first + length * inner;
@@ -146,13 +161,14 @@ void compute(const ops::Softmax& op, Inputs inputs, Output output) {
     for (int64_t at = first; at < end; at += inner) {
       highest = greater(input[at], highest);
     }
-    float sum = 0;
+    InterleavedSum sum;
     for (int64_t at = first; at < end; at += inner) {
       result[at] = exponential(input[at] - highest);
-      sum += result[at];
+      sum[interleaves ? at - first : 0] += result[at];
     }
+    const float factor = 1 / sum.total();
     for (int64_t at = first; at < end; at += inner) {
-      result[at] /= sum;
+      result[at] *= factor;
     }
   }
 }
@@ -165,14 +181,16 @@ void compute(const ops::Norm& op, Inputs inputs, Output output) {
   for (int64_t first = 0; first < output.size(); first += length) {
     const auto line = inputs[0].as<float>().subspan(first, length);
     const auto result = output.as<float>().subspan(first, length);
-    const float mean = op.kind == ops::NormKind::layer
-                           ? std::accumulate(line.begin(), line.end(), 0.0F) / count
-                           : 0;
-    float squares = 0;
-    for (const float x : line) {
-      squares = multiplyAdd(x - mean, x - mean, squares);
+    InterleavedSum sum;
+    for (int64_t at = 0; at < length; ++at) {
+      sum[at] += line[at];
     }
-    const float factor = 1 / squareRoot(squares / count + op.epsilon);
+    const float mean = op.kind == ops::NormKind::layer ? sum.total() / count : 0;
+    InterleavedSum squares;
+    for (int64_t at = 0; at < length; ++at) {
+      squares[at] = multiplyAdd(line[at] - mean, line[at] - mean, squares[at]);
+    }
+    const float factor = 1 / squareRoot(squares.total() / count + op.epsilon);
     for (int64_t at = 0; at < length; ++at) {
       result[at] = multiplyAdd((line[at] - mean) * factor, scale[at], bias[at]);
     }

@@ -1,3 +1,4 @@
+#include "kernels/interleaved_sum.h"
 #include "kernels/reference/ops.h"
 
 namespace quench::kernels::reference {
@@ -93,36 +94,40 @@ class Cell {
 
 /// With nowhere to keep the scores, it computes each twice.
 void compute(const ops::Attention& op, Inputs inputs, Output output) {
-  const int64_t queries = output.shape[2];
-  const int64_t keys = inputs[1].shape[2];
-  const int64_t sharing = output.shape[1] / inputs[1].shape[1];
+  const int64_t queries = output.shape[1];
+  const int64_t heads = output.shape[2];
+  const int64_t keys = inputs[1].shape[1];
+  const int64_t keyHeads = inputs[1].shape[2];
   const bool masked = inputs.size() > 3;
   const Row mask = masked ? inputs[3].as<float>() : Row();
-  const ops::Ints strides = masked ? broadcastStrides(inputs[3].shape) : ops::Ints(4, 0);
+  const ops::Ints strides =
+      masked ? ops::permute(broadcastStrides(inputs[3].shape), {0, 2, 1, 3}) : ops::Ints(4, 0);
 
-  walk<1>({output.shape[0], output.shape[1], queries}, {strides}, [&](int64_t row, auto maskAt) {
+  walk<1>({output.shape[0], queries, heads}, {strides}, [&](int64_t row, auto maskAt) {
     const Row query = rowOf(inputs[0], row);
-    const int64_t firstKey = row / queries / sharing * keys;
+    const int64_t firstKey =
+        row / heads / queries * keys * keyHeads + row % heads / (heads / keyHeads);
     const auto score = [&](int64_t key) {
-      const float product = addProducts(0, query, rowOf(inputs[1], firstKey + key)) * op.scale;
-      return masked ? product + mask[maskAt[0] + key * strides[3]] : product;
+      return multiplyAdd(addProducts(0, query, rowOf(inputs[1], firstKey + key * keyHeads)),
+                         op.scale, masked ? mask[maskAt[0] + key * strides[3]] : 0);
     };
-    float highest = kLeast<float>;
+    float highest = std::numeric_limits<float>::lowest();
     for (int64_t key = 0; key < keys; ++key) {
       highest = greater(score(key), highest);
     }
     const std::span<float> result = rowOf(output, row);
     std::ranges::fill(result, 0.0F);
-    float sum = 0;
+    InterleavedSum sum;
     for (int64_t key = 0; key < keys; ++key) {
       const float weight = exponential(score(key) - highest);
-      sum += weight;
+      sum[key] += weight;
       std::ranges::transform(
-          rowOf(inputs[2], firstKey + key), result, result.begin(),
+          rowOf(inputs[2], firstKey + key * keyHeads), result, result.begin(),
           [&](float value, float total) { return multiplyAdd(weight, value, total); });
     }
+    const float factor = 1 / greater(1.0F, sum.total());
     for (float& total : result) {
-      total /= sum;
+      total *= factor;
     }
   });
 }

@@ -10,6 +10,24 @@ namespace {
 /// Fewer rows than this do not repay a microkernel's call, so a longer loop is preferred.
 constexpr int64_t kFewRows = 8;
 
+/// A pad that repeats its input cuts each padded axis into three.
+constexpr int64_t kMostRepeatingAxes = 3;
+constexpr size_t kMostPadBoxes = 27;
+static_assert(kMostPadBoxes > 2 * ops::kMaxRank, "a constant pad has two slabs for each axis");
+
+/// Whether the pad is a few boxes, as it is unless it goes round the input more than once.
+bool isFewBoxes(const ops::Pad& op, const ops::Shape& input) {
+  int64_t paddedAxes = 0;
+  bool goesOnce = true;
+  for (size_t axis = 0; axis < input.size(); ++axis) {
+    const int64_t amount = std::max(op.before[axis].bounds().high, op.after[axis].bounds().high);
+    paddedAxes += amount > 0 ? 1 : 0;
+    goesOnce = goesOnce && (amount == 0 || amount < input[axis].bounds().low);
+  }
+  return op.mode == ops::PadMode::constant ||
+         (paddedAxes <= kMostRepeatingAxes && (goesOnce || op.mode == ops::PadMode::edge));
+}
+
 LoopNest arrange(const Loops& loops, int64_t elementBytes) {
   LoopNest nest{simplify(loops)};
   Loops& outer = nest.outer;
@@ -36,8 +54,7 @@ class MovementTask final : public Task {
  public:
   MovementTask(const Microkernels& microkernels, const ops::Node* node)
       : microkernels_(microkernels), op_(node->op), resultIndex_(node->inputs.size()) {
-    boxes_.reserve(std::holds_alternative<ops::Pad>(op_) ? 2 * ops::kMaxRank + 1
-                                                         : resultIndex_ + 1);
+    boxes_.reserve(std::holds_alternative<ops::Pad>(op_) ? kMostPadBoxes : resultIndex_ + 1);
   }
 
   Demand bind(Operands operands, const Team& team) override {
@@ -159,8 +176,43 @@ class MovementTask final : public Task {
     }
   }
 
-  /// Peels the slabs of fill off each axis in turn, which leaves the input's box.
   void listBoxes(const ops::Pad& op) {
+    if (op.mode == ops::PadMode::constant) {
+      listFilledBoxes(op);
+    } else {
+      listRepeatedBoxes(op, 0, operands_[0].shape, 0, operands_[0].steps(), 0);
+    }
+  }
+
+  /// Cuts a box along `axis` and each later one into the input and its images on both sides.
+  void listRepeatedBoxes(const ops::Pad& op, size_t axis, ops::Extents box, int64_t from,
+                         ops::Ints fromSteps, int64_t to) {
+    const ops::Ints toSteps = result().steps();
+    if (axis == box.size()) {
+      addBox(box, {0, from}, fromSteps, {resultIndex_, to}, toSteps);
+      return;
+    }
+    const int64_t size = box[axis];
+    const int64_t step = fromSteps[axis];
+    const auto add = [&](int64_t count, int64_t start, int64_t direction) {
+      box[axis] = count;
+      fromSteps[axis] = direction * step;
+      if (count > 0) {
+        listRepeatedBoxes(op, axis + 1, box, from + start * step, fromSteps, to);
+      }
+      to += count * toSteps[axis];
+    };
+    const int64_t before = op.before[axis].value();
+    const bool reflects = op.mode == ops::PadMode::reflect;
+    const bool wraps = op.mode == ops::PadMode::wrap;
+    const int64_t direction = reflects ? -1 : (wraps ? 1 : 0);
+    add(before, wraps ? size - before : -direction * before, direction);
+    add(size, 0, 1);
+    add(op.after[axis].value(), wraps ? 0 : size - 1 + direction, direction);
+  }
+
+  /// Peels the slabs of fill off each axis in turn, which leaves the input's box.
+  void listFilledBoxes(const ops::Pad& op) {
     const Operand& input = operands_[0];
     const ops::Ints steps = result().steps();
     const ops::Ints repeat(steps.size(), 0);
@@ -196,7 +248,8 @@ std::unique_ptr<Kernel> prepareMovement(const Site& site) {
   const auto* pad = site.as<ops::Pad>();
   const bool isBoxes = site.as<ops::Reshape>() || site.as<ops::Transpose>() ||
                        site.as<ops::Broadcast>() || site.as<ops::Slice>() ||
-                       site.as<ops::Concat>() || (pad && pad->mode == ops::PadMode::constant);
+                       site.as<ops::Concat>() ||
+                       (pad && isFewBoxes(*pad, site.input(0).type.shape));
   return isBoxes ? makeKernel<MovementTask>(site, "copy", &site.node) : nullptr;
 }
 

@@ -1,102 +1,132 @@
-// Softmax and the norms, with one line to each lane. Lines along the last axis are transposed into
-// that form, a tile at a time, which fills the vectors even for two classes and keeps the fixed
-// order.
+// Softmax and the norms. Along the last axis they go a tile of whole rows at a time, which the ops
+// of a fused group then take while it is in cache.
+#include "kernels/interleaved_sum.h"
+#include "kernels/tuned/epilogue.h"
 #include "kernels/tuned/loop_nest.h"
 
 namespace quench::kernels::tuned {
 namespace {
 
-/// For a vector of exponentials with its division and three passes of loads.
-constexpr int64_t kCyclesPerVector = 16;
+/// For a vector of exponentials with its three passes of loads, and for a norm's passes.
+constexpr int64_t kSoftmaxCycles = 12;
+constexpr int64_t kNormCycles = 6;
+/// The most rows that a microkernel takes side by side.
+constexpr int64_t kRowsTogether = 4;
 
-struct Normalization {
-  int64_t axis = 0;
-  /// Absent for a softmax.
-  std::optional<ops::Norm> norm;
-};
-
-class NormalizationTask final : public Task {
+class RowTask final : public Task {
  public:
-  NormalizationTask(const Microkernels& microkernels, const Normalization& op)
-      : microkernels_(microkernels), op_(op) {}
+  RowTask(const Microkernels& microkernels, const ops::Node* node, Stages stages)
+      : microkernels_(microkernels),
+        norm_(std::get_if<ops::Norm>(&node->op)),
+        epilogue_(node->inputs.size(), stages) {}
 
   Demand bind(Operands operands, const Team& team) override {
-    const Operand& result = operands.back();
-    Loops loops = loopsOver(result, operands[0], operands[0], result.shape.size());
-    line_ = take(loops, op_.axis);
-    nest_ = {simplify(loops)};
-    isLast_ = op_.axis + 1 == std::ssize(result.shape);
-    constexpr Offsets kAdjacent{kLaneBytes, kLaneBytes, kLaneBytes};
-    if (!nest_.outer.empty() && (isLast_ || nest_.outer.back().steps == kAdjacent)) {
-      nest_.columns = take(nest_.outer, nest_.outer.size() - 1);
-    }
-    const int64_t lines = result.size() / line_.count;
-    parts_ = team.partsFor(result.size() * kCyclesPerVector / microkernels_.lanes, lines);
-    tileLines_ =
-        std::min(roundUp(ceilDiv(kTileBytes, line_.count * kLaneBytes), kOutputBlock), lines);
-    tileLines_ = std::clamp<int64_t>(team.scratchBytes / (line_.count * kLaneBytes), 1, tileLines_);
-    return {parts_, isLast_ ? tileLines_ * line_.count * kLaneBytes : 0};
+    const Operand& input = operands[0];
+    rows_ = input.rows();
+    columns_ = input.columns();
+    pitch_ = input.pitchBytes();
+    const int64_t rowBytes = columns_ * kLaneBytes;
+    tileRows_ = std::min(roundUp(ceilDiv(kTileBytes / 2, rowBytes), kRowsTogether), rows_);
+    epilogue_.bind(operands, tileRows_, columns_);
+    const int64_t cycles = norm_ ? kNormCycles : kSoftmaxCycles;
+    parts_ = team.partsFor(input.size() * cycles / microkernels_.lanes, rows_);
+    const bool transposes = !norm_ && !isInterleaved(columns_);
+    return {parts_, epilogue_.placeScratchAfter(transposes ? tileRows_ * rowBytes : 0)};
   }
 
   Status run(const Call& call) const override {
-    nest_.forEachMatrix(call.part, parts_, [&](const Offsets& at, int64_t, int64_t lines) {
-      const std::byte* input = call.data[0] + at[1];
-      std::byte* result = call.data[op_.norm ? 3 : 1] + at[0];
-      if (!isLast_) {
-        microkernels_.softmax(
-            {{input, line_.steps[1]}, {result, line_.steps[0]}, line_.count, lines});
-        return;
+    forEachBand(shareOf(rows_, call.part, parts_), rows_, tileRows_, [&](int64_t, Range rows) {
+      const Source input{call.data[0] + rows.begin * pitch_, pitch_};
+      const Destination tile = epilogue_.tileAt(call, rows.begin, 0);
+      if (norm_) {
+        microkernels_.norm({.input = input,
+                            .result = tile,
+                            .rows = rows.size(),
+                            .columns = columns_,
+                            .scales = call.data[1],
+                            .biases = call.data[2],
+                            .epsilon = norm_->epsilon,
+                            .subtractsMean = norm_->kind == ops::NormKind::layer});
+      } else if (isInterleaved(columns_)) {
+        microkernels_.softmaxOfRows({input, tile, rows.size(), columns_});
+      } else {
+        softmaxOfShortRows(input, tile, rows.size(), call.scratch);
       }
-      const Offsets& pitches = nest_.columns.steps;
-      for (int64_t first = 0; first < lines; first += tileLines_) {
-        computeTransposed({input + first * pitches[1], pitches[1]},
-                          {result + first * pitches[0], pitches[0]},
-                          std::min(lines - first, tileLines_), call);
-      }
+      epilogue_.apply(call, tile, rows, {0, columns_});
     });
     return {};
   }
 
  private:
-  void computeTransposed(Source input, Destination result, int64_t lines, const Call& call) const {
-    std::byte* tile = call.scratch;
-    const int64_t pitch = lines * kLaneBytes;
-    const int64_t length = line_.count;
+  /// Transposing gives each row a lane, which fills the vectors even for two classes.
+  void softmaxOfShortRows(Source input, Destination result, int64_t rows, std::byte* lanes) const {
+    const int64_t pitch = rows * kLaneBytes;
     microkernels_.copy(
-        {{input.data, kLaneBytes}, input.pitch, {tile, pitch}, length, lines, kLaneBytes});
-    if (op_.norm) {
-      microkernels_.norm({{tile, pitch},
-                          length,
-                          lines,
-                          call.data[1],
-                          call.data[2],
-                          op_.norm->epsilon,
-                          op_.norm->kind == ops::NormKind::layer});
-    } else {
-      microkernels_.softmax({{tile, pitch}, {tile, pitch}, length, lines});
-    }
-    microkernels_.copy({{tile, kLaneBytes}, pitch, result, lines, length, kLaneBytes});
+        {{input.data, kLaneBytes}, input.pitch, {lanes, pitch}, columns_, rows, kLaneBytes});
+    microkernels_.softmaxOfColumns({{lanes, pitch}, {lanes, pitch}, columns_, rows});
+    microkernels_.copy({{lanes, kLaneBytes}, pitch, result, rows, columns_, kLaneBytes});
   }
 
   const Microkernels& microkernels_;
-  const Normalization& op_;
-  bool isLast_ = false;
+  /// Null for a softmax.
+  const ops::Norm* norm_;
+  Epilogue epilogue_;
+  int64_t rows_ = 0;
+  int64_t columns_ = 0;
+  int64_t pitch_ = 0;
+  int64_t tileRows_ = 0;
+  int parts_ = 1;
+};
+
+/// Softmax along another axis, with a lane for each line.
+class ColumnTask final : public Task {
+ public:
+  ColumnTask(const Microkernels& microkernels, const ops::Softmax* op)
+      : microkernels_(microkernels), axis_(op->axis) {}
+
+  Demand bind(Operands operands, const Team& team) override {
+    const Operand& result = operands[1];
+    Loops loops = loopsOver(result, operands[0], operands[0], result.shape.size());
+    line_ = take(loops, axis_);
+    nest_ = {simplify(loops)};
+    constexpr Offsets kAdjacent{kLaneBytes, kLaneBytes, kLaneBytes};
+    if (!nest_.outer.empty() && nest_.outer.back().steps == kAdjacent) {
+      nest_.columns = take(nest_.outer, nest_.outer.size() - 1);
+    }
+    parts_ = team.partsFor(result.size() * kSoftmaxCycles / microkernels_.lanes,
+                           result.size() / line_.count);
+    return {parts_};
+  }
+
+  Status run(const Call& call) const override {
+    nest_.forEachMatrix(call.part, parts_, [&](const Offsets& at, int64_t, int64_t lines) {
+      microkernels_.softmaxOfColumns({{call.data[0] + at[1], line_.steps[1]},
+                                      {call.data[1] + at[0], line_.steps[0]},
+                                      line_.count,
+                                      lines});
+    });
+    return {};
+  }
+
+ private:
+  const Microkernels& microkernels_;
+  int64_t axis_;
   Loop line_;
   /// Over the lines. Its rows are not used.
   LoopNest nest_;
-  int64_t tileLines_ = 0;
   int parts_ = 1;
 };
 
 }  // namespace
 
 std::unique_ptr<Kernel> prepareNormalization(const Site& site) {
-  if (const auto* norm = site.as<ops::Norm>()) {
-    return makeKernel<NormalizationTask>(site, norm->kName,
-                                         Normalization{std::ssize(site.result().shape) - 1, *norm});
+  const auto* softmax = site.as<ops::Softmax>();
+  if (softmax && softmax->axis + 1 < std::ssize(site.result().shape)) {
+    return makeKernel<ColumnTask>(site, softmax->kName, softmax);
   }
-  const auto* op = site.as<ops::Softmax>();
-  return op ? makeKernel<NormalizationTask>(site, op->kName, Normalization{op->axis}) : nullptr;
+  return softmax || site.as<ops::Norm>()
+             ? makeKernel<RowTask>(site, ops::nameOf(site.node.op), &site.node)
+             : nullptr;
 }
 
 }  // namespace quench::kernels::tuned

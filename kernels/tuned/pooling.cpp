@@ -1,4 +1,5 @@
 // Pooling, and reductions over neighbouring axes, which are pooling with one large window.
+#include "kernels/interleaved_sum.h"
 #include "kernels/tuned/loop_nest.h"
 
 namespace quench::kernels::tuned {
@@ -10,6 +11,9 @@ struct Reduction {
   const ops::Rescale* rescale;
 
   auto functionIn(const Microkernels& microkernels, ops::ElementType input) const {
+    if (input == ops::ElementType::i16) {
+      return microkernels.maximumOfI16;
+    }
     return forInput(kind == ops::ReduceKind::max ? microkernels.maximum : microkernels.sum, input);
   }
 
@@ -24,9 +28,11 @@ struct Reduction {
 
   bool suits(ops::ElementType input) const {
     using enum ops::ReduceKind;
-    return kind == max
-               ? isF32OrI8(input)
-               : (kind == sum || kind == mean) && (rescale || input == ops::ElementType::f32);
+    if (kind == max) {
+      return isF32OrI8(input) || input == ops::ElementType::i16;
+    }
+    return (kind == sum || kind == mean) &&
+           input == (rescale ? ops::ElementType::i8 : ops::ElementType::f32);
   }
 };
 
@@ -61,24 +67,47 @@ class PoolTask final : public Task {
     }
     rows_ = result_->shape[0] * height_.output;
     const int64_t vectors = result_->rows() * ceilDiv(result_->columns(), microkernels_.lanes);
-    parts_ = team.partsFor(vectors * height_.size * width_.size, rows_);
-    return {parts_};
+    // A maximum has no order, so a large window goes down once for each column, and then across.
+    const int64_t whole = height_.size * width_.size;
+    const int64_t separate = height_.size * width_.stride + width_.size + kSeparationLoads;
+    isSeparate_ = op.kind == ops::PoolKind::max && separate < whole;
+    parts_ = team.partsFor(vectors * (isSeparate_ ? separate : whole), rows_);
+    return {parts_, isSeparate_ ? width_.input * channelBytes() : 0};
   }
 
   Status run(const Call& call) const override {
+    produce(call, shareOf(rows_, call.part, parts_));
+    return {};
+  }
+
+  int64_t bandUnit() const override { return 1; }
+
+  void produce(const Call& call, Range rows) const override {
     const auto reduce = pooling_.reduction.functionIn(microkernels_, input_->element);
-    const int64_t pitch = input_->pitchBytes();
     const int64_t resultPitch = result_->pitchBytes();
-    const Range rows = shareOf(rows_, call.part, parts_);
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       const Run down = clip(height_, row % height_.output);
       const int64_t inputRow = row / height_.output * height_.input + down.firstInput;
+      const int64_t rowBytes = width_.input * input_->pitchBytes();
+      const int64_t rowStep = saturatingMultiply(height_.dilation, rowBytes);
+      Source input{call.data[0] + inputRow * rowBytes, input_->pitchBytes()};
+      if (isSeparate_) {
+        reduce({.input = input,
+                .rows = 1,
+                .columns = down.taps.size(),
+                .columnStep = rowStep,
+                .pixels = width_.input,
+                .channels = input_->columns(),
+                .result = {call.scratch, channelBytes()}});
+        input = {call.scratch, channelBytes()};
+      }
+      const int64_t pitch = input.pitch;
       for (const Run& across : runs_) {
         PoolCall pool = pooling_.reduction.callFor(down.counted * across.counted);
-        pool.input = {call.data[0] + (inputRow * width_.input + across.firstInput) * pitch,
+        pool.input = {input.data + across.firstInput * pitch,
                       across.taps.size() > 0 ? width_.stride * pitch : 0};
-        pool.rows = down.taps.size();
-        pool.rowStep = saturatingMultiply(height_.dilation, width_.input * pitch);
+        pool.rows = isSeparate_ ? 1 : down.taps.size();
+        pool.rowStep = rowStep;
         pool.columns = across.taps.size();
         pool.columnStep = width_.dilation * pitch;
         pool.pixels = across.length;
@@ -88,10 +117,12 @@ class PoolTask final : public Task {
         reduce(pool);
       }
     }
-    return {};
   }
 
  private:
+  /// What the row between the two passes costs, in loads for each result.
+  static constexpr int64_t kSeparationLoads = 6;
+
   /// Consecutive windows along an axis that the input's edges cut alike.
   struct Run {
     int64_t first;
@@ -105,6 +136,8 @@ class PoolTask final : public Task {
       return taps.begin == next.taps.begin && taps.end == next.taps.end && counted == next.counted;
     }
   };
+
+  int64_t channelBytes() const { return input_->columns() * input_->elementBytes(); }
 
   Run clip(const ops::WindowAxis& axis, int64_t position) const {
     const Range taps = tapsWithin(axis, position, 0, axis.input);
@@ -124,6 +157,7 @@ class PoolTask final : public Task {
   std::vector<Run> runs_;
   /// Of the result, through all its images.
   int64_t rows_ = 0;
+  bool isSeparate_ = false;
   int parts_ = 1;
 };
 
@@ -150,6 +184,12 @@ class ReduceTask final : public Task {
     const int64_t columns = op_.axes.end > last ? input.columns() : 1;
     const int64_t between = countOf(end, last);
     reduce_ = op_.reduction.functionIn(microkernels_, input.element);
+    int64_t lanes = std::min(result.columns(), microkernels_.lanes);
+    if (input.element == ops::ElementType::f32 && isInterleaved(columns)) {
+      const bool isMaximum = op_.reduction.kind == ops::ReduceKind::max;
+      reduce_ = isMaximum ? microkernels_.maximumOfRows : microkernels_.sumOfRows;
+      lanes = microkernels_.lanes;
+    }
     pool_ = op_.reduction.callFor(rows * columns);
     pool_.rows = rows;
     pool_.rowStep = between * input.pitchBytes();
@@ -167,8 +207,7 @@ class ReduceTask final : public Task {
     if (!nest_.outer.empty()) {
       nest_.rows = take(nest_.outer, nest_.outer.size() - 1);
     }
-    parts_ = team.partsFor(input.size() / std::min(result.columns(), microkernels_.lanes),
-                           result.size());
+    parts_ = team.partsFor(input.size() / lanes, result.size());
     return {parts_};
   }
 
@@ -218,8 +257,13 @@ std::unique_ptr<Kernel> prepareReduce(const Site& site) {
   }
   const AxisReduction prepared{{op->kind, ops::rescaleOf(site.node.op)},
                                {op->axes.front(), op->axes.back() + 1}};
-  if (prepared.axes.size() != std::ssize(op->axes) ||
-      !prepared.reduction.suits(site.input(0).type.element)) {
+  for (int64_t axis = prepared.axes.begin; axis < prepared.axes.end; ++axis) {
+    // An axis of size one between the reduced ones may as well be reduced too.
+    if (site.result().shape[axis] != 1) {
+      return nullptr;
+    }
+  }
+  if (!prepared.reduction.suits(site.input(0).type.element)) {
     return nullptr;
   }
   return makeKernel<ReduceTask>(site, op->kName, prepared);

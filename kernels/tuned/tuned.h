@@ -42,6 +42,10 @@ std::unique_ptr<Kernel> prepareElementwise(const Site& site);
 std::unique_ptr<Kernel> preparePool(const Site& site);
 std::unique_ptr<Kernel> prepareReduce(const Site& site);
 std::unique_ptr<Kernel> prepareNormalization(const Site& site);
+std::unique_ptr<Kernel> prepareTopK(const Site& site);
+std::unique_ptr<Kernel> prepareAttention(const Site& site);
+std::unique_ptr<Kernel> prepareRecurrent(const Site& site);
+std::unique_ptr<Kernel> prepareGather(const Site& site);
 std::unique_ptr<Kernel> prepareResize(const Site& site);
 std::unique_ptr<Kernel> prepareMovement(const Site& site);
 

@@ -14,39 +14,67 @@ namespace {
 template <class V, class Locate>
 inline void copyRuns(Destination result, int64_t rows, int64_t length, Locate locate) {
   withChunkSize<V::kBytes>(length, [&]<int kSize> {
-    for (int64_t row = 0; row < rows; ++row) {
-      const std::byte* from = locate(row);
-      std::byte* to = result.data + row * result.pitch;
-      forEachChunk<kSize>(
-          length, [&](int64_t at) { write(to + at, read<Pack<uint8_t, kSize>>(from + at)); });
+    const auto forEachRun = [&](auto cover) {
+      for (int64_t row = 0; row < rows; ++row) {
+        const std::byte* from = locate(row);
+        std::byte* to = result.data + row * result.pitch;
+        cover([&](int64_t at) { write(to + at, read<Pack<uint8_t, kSize>>(from + at)); });
+      }
+    };
+    if (length == kSize) {
+      forEachRun([](auto move) { move(0); });
+    } else if (kSize < V::kBytes) {
+      forEachRun([&](auto move) {
+        move(0);
+        move(length - kSize);
+      });
+    } else {
+      forEachRun([&](auto move) { forEachChunk<kSize>(length, move); });
     }
   });
 }
 
-/// Alternates the elements of one half of `a` and `b`.
-template <int kHalf, class Row, int... kLane>
+/// Within each group of `kSide` lanes, alternates the elements of one half of `a` and `b`.
+template <int kHalf, int kSide, class Row, int... kLane>
 inline Row zip(Row a, Row b, std::integer_sequence<int, kLane...>) {
   constexpr int kCount = sizeof...(kLane);
-  return __builtin_shufflevector(a, b, (kHalf * kCount / 2 + kLane / 2 + kLane % 2 * kCount)...);
+  return __builtin_shufflevector(
+      a, b, (kLane - kLane % kSide + (kHalf * kSide + kLane % kSide) / 2 + kLane % 2 * kCount)...);
 }
 
-/// Zipping rows `i` and `i + n/2` together, log2(n) times over, transposes an n by n block.
-template <class T, int kSide>
+/// One vector from pieces of `kSide` elements that lie `step` apart.
+template <class T, int kSide, int... kLane>
+inline auto readPieces(const std::byte* from, int64_t step, std::integer_sequence<int, kLane...>) {
+  constexpr int kCount = sizeof...(kLane);
+  if constexpr (kCount == kSide) {
+    return read<Pack<T, kSide>>(from);
+  } else {
+    constexpr std::make_integer_sequence<int, kCount / 2> kHalf;
+    return __builtin_shufflevector(
+        readPieces<T, kSide>(from, step, kHalf),
+        readPieces<T, kSide>(from + kCount / 2 / kSide * step, step, kHalf), kLane...);
+  }
+}
+
+/// Zipping rows `i` and `i + n/2` together, log2(n) times over, transposes an n by n block. A wide
+/// vector holds several blocks side by side, so loads do what would be the slow shuffles across its
+/// 128-bit parts. The result has `kSide` rows of `kWidth`.
+template <class T, int kSide, int kWidth>
 inline void transposeBlock(Source input, Destination result) {
-  using Row = Pack<T, kSide>;
-  constexpr std::make_integer_sequence<int, kSide> kLanes;
+  using Row = Pack<T, kWidth>;
+  constexpr std::make_integer_sequence<int, kWidth> kLanes;
   Row rows[kSide];
   QUENCH_UNROLL
   for (int row = 0; row < kSide; ++row) {
-    rows[row] = read<Row>(input.data + row * input.pitch);
+    rows[row] = readPieces<T, kSide>(input.data + row * input.pitch, kSide * input.pitch, kLanes);
   }
   QUENCH_UNROLL
   for (int round = 1; round < kSide; round *= 2) {
     Row zipped[kSide];
     QUENCH_UNROLL
     for (int row = 0; row < kSide / 2; ++row) {
-      zipped[2 * row] = zip<0>(rows[row], rows[row + kSide / 2], kLanes);
-      zipped[2 * row + 1] = zip<1>(rows[row], rows[row + kSide / 2], kLanes);
+      zipped[2 * row] = zip<0, kSide>(rows[row], rows[row + kSide / 2], kLanes);
+      zipped[2 * row + 1] = zip<1, kSide>(rows[row], rows[row + kSide / 2], kLanes);
     }
     __builtin_memcpy(rows, zipped, sizeof(rows));
   }
@@ -57,14 +85,16 @@ inline void transposeBlock(Source input, Destination result) {
 }
 
 /// The shorter side goes inside, so that the cache lines in use at one time are few.
-template <class T, int kSide>
+template <class T, int kSide, int kWidth = kSide>
 [[gnu::flatten, gnu::noinline]] void transposeBlocks(const CopyCall& __restrict call) {
   const bool isTall = call.rows > call.columns;
-  for (int64_t outer = 0; outer < (isTall ? call.rows : call.columns); outer += kSide) {
-    for (int64_t inner = 0; inner < (isTall ? call.columns : call.rows); inner += kSide) {
+  const int64_t outerStep = isTall ? kSide : kWidth;
+  const int64_t innerStep = isTall ? kWidth : kSide;
+  for (int64_t outer = 0; outer < (isTall ? call.rows : call.columns); outer += outerStep) {
+    for (int64_t inner = 0; inner < (isTall ? call.columns : call.rows); inner += innerStep) {
       const int64_t row = atMost(isTall ? outer : inner, call.rows - kSide);
-      const int64_t column = atMost(isTall ? inner : outer, call.columns - kSide);
-      transposeBlock<T, kSide>(
+      const int64_t column = atMost(isTall ? inner : outer, call.columns - kWidth);
+      transposeBlock<T, kSide, kWidth>(
           {call.input.data + column * call.inputStep + row * sizeof(T), call.inputStep},
           {call.result.data + row * call.result.pitch + column * sizeof(T), call.result.pitch});
     }
@@ -97,7 +127,7 @@ template <class T, int kStep>
 }
 
 /// Gives whether one of the paths above fits.
-template <class T>
+template <class V, class T>
 bool shuffleElements(const CopyCall& call) {
   constexpr int64_t kSize = sizeof(T);
   constexpr int kWidest = 16 / kSize;
@@ -108,9 +138,11 @@ bool shuffleElements(const CopyCall& call) {
     constexpr decltype(&interleave<T, 2>) kByPlanes[] = {interleave<T, 2>, interleave<T, 3>,
                                                          interleave<T, 4>};
     kByPlanes[call.columns - 2](call.input.data, call.inputStep, call.result.data, call.rows);
+  } else if (transposes && side >= kWidest && call.columns >= V::kBytes / kSize) {
+    transposeBlocks<T, kWidest, V::kBytes / kSize>(call);
   } else if (transposes && side >= kWidest) {
     transposeBlocks<T, kWidest>(call);
-  } else if (transposes && kSize == 1 && side >= kWidest / 2) {
+  } else if (transposes && kSize < 4 && side >= kWidest / 2) {
     transposeBlocks<T, kWidest / 2>(call);
   } else if (call.inputStep == 0) {
     gatherEvery<T, 0>(call);
@@ -118,6 +150,8 @@ bool shuffleElements(const CopyCall& call) {
     gatherEvery<T, 2>(call);
   } else if (call.inputStep == 3 * kSize) {
     gatherEvery<T, 3>(call);
+  } else if (call.inputStep == 4 * kSize) {
+    gatherEvery<T, 4>(call);
   } else {
     return false;
   }
@@ -131,8 +165,9 @@ void copy(const CopyCall& __restrict call) {
                 [&](int64_t row) { return call.input.data + row * call.input.pitch; });
     return;
   }
-  if ((call.elementBytes == 1 && shuffleElements<uint8_t>(call)) ||
-      (call.elementBytes == 4 && shuffleElements<uint32_t>(call))) {
+  if ((call.elementBytes == 1 && shuffleElements<V, uint8_t>(call)) ||
+      (call.elementBytes == 2 && shuffleElements<V, uint16_t>(call)) ||
+      (call.elementBytes == 4 && shuffleElements<V, uint32_t>(call))) {
     return;
   }
   withChunkSize<sizeof(int64_t)>(call.elementBytes, [&]<int kSize> {

@@ -6,10 +6,9 @@ namespace quench::kernels {
 
 template <>
 void installReductions<kTarget>(ReductionKernels& table) {
-  table.maximum = {reduceWindows<Target, FloatMaximum<Target>>, byteMaximum<Target>};
+  table.maximum = {maximum<Target, float>, maximum<Target, int8_t>};
+  table.maximumOfI16 = maximum<Target, int16_t>;
   table.sum = {reduceWindows<Target, FloatSum<Target>>, reduceWindows<Target, ByteSum<Target>>};
-  table.softmax = softmax<Target>;
-  table.norm = norm<Target>;
   table.blend = {blend<Target, float>, blend<Target, int8_t>};
 }
 

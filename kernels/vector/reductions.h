@@ -1,14 +1,14 @@
-// Pooling, softmax, norms and interpolation. Lanes are always separate results, so every sum keeps
+// Pooling and interpolation. Lanes are always separate results, so every sum keeps
 // the fixed order of docs/arithmetic.md. All are built around loads.
 #pragma once
+
+#include <limits>
 
 #include "kernels/microkernels/reductions.h"
 #include "kernels/vector/elementwise.h"
 
 namespace quench::kernels {
 namespace {
-
-constexpr float kInfinity = __builtin_inff();
 
 /// Calls `visit(address)` for each pixel of a window.
 template <class Visitor>
@@ -61,18 +61,6 @@ template <class V, class Reduction>
 }
 
 template <class V>
-struct FloatMaximum {
-  using Floats = typename V::Floats;
-  static constexpr int64_t kElementBytes = kLaneBytes;
-
-  static Floats start(const PoolCall&) { return Floats(-kInfinity); }
-  static Floats add(Floats total, const std::byte* from, int64_t count) {
-    return greater(V::loadFloats(from, count), total);
-  }
-  static Floats finish(const PoolCall&, Floats total) { return total; }
-};
-
-template <class V>
 struct FloatSum {
   using Floats = typename V::Floats;
   static constexpr int64_t kElementBytes = kLaneBytes;
@@ -100,72 +88,36 @@ struct ByteSum {
   }
 };
 
-template <class V>
-[[gnu::flatten]] void byteMaximum(const PoolCall& __restrict call) {
-  withChunkSize<V::kBytes>(call.channels, [&]<int kSize> {
-    using Bytes = Pack<int8_t, kSize>;
-    for (int64_t pixel = 0; pixel < call.pixels; ++pixel) {
+/// Several pixels go side by side, which pays for the loops over a small window. A maximum may be
+/// taken twice, so the last ones repeat and chunks of channels overlap.
+template <class V, class T>
+[[gnu::flatten]] void maximum(const PoolCall& __restrict call) {
+  constexpr int kPixels = 4;
+  using Limits = std::numeric_limits<T>;
+  constexpr T kLeast = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  withChunkSize<V::kBytes / sizeof(T)>(call.channels, [&]<int kSize> {
+    using Chunk = Pack<T, kSize>;
+    for (int64_t first = 0; first < call.pixels; first += kPixels) {
+      const auto pixel = [&](int index) { return atMost(first + index, call.pixels - 1); };
       forEachChunk<kSize>(call.channels, [&](int64_t channel) {
-        Bytes highest = Bytes{} + static_cast<int8_t>(INT8_MIN);
-        forEachInWindow(call, call.input.data + pixel * call.input.pitch + channel,
-                        [&](const std::byte* address) {
-                          const auto x = read<Bytes>(address);
-                          highest = x > highest ? x : highest;
-                        });
-        write(call.result.data + pixel * call.result.pitch + channel, highest);
+        Chunk highest[kPixels];
+        QUENCH_UNROLL
+        for (Chunk& each : highest) {
+          each = Chunk{} + kLeast;
+        }
+        forEachInWindow(call, call.input.data + channel * sizeof(T), [&](const std::byte* address) {
+          QUENCH_UNROLL
+          for (int index = 0; index < kPixels; ++index) {
+            const auto x = read<Chunk>(address + pixel(index) * call.input.pitch);
+            highest[index] = x > highest[index] ? x : highest[index];
+          }
+        });
+        QUENCH_UNROLL
+        for (int index = 0; index < kPixels; ++index) {
+          write(call.result.data + pixel(index) * call.result.pitch + channel * sizeof(T),
+                highest[index]);
+        }
       });
-    }
-  });
-}
-
-template <class V>
-[[gnu::flatten]] void softmax(const SoftmaxCall& __restrict call) {
-  using Floats = typename V::Floats;
-  forEachStep<V::kLanes>(call.columns, [&](int64_t column, int64_t count) {
-    const std::byte* input = call.input.data + column * kLaneBytes;
-    std::byte* result = call.result.data + column * kLaneBytes;
-    Floats highest(-kInfinity);
-    for (int64_t row = 0; row < call.rows; ++row) {
-      highest = greater(V::loadFloats(input + row * call.input.pitch, count), highest);
-    }
-    Floats sum(0.0F);
-    for (int64_t row = 0; row < call.rows; ++row) {
-      const Floats term =
-          exponential(V::loadFloats(input + row * call.input.pitch, count) - highest);
-      V::store(result + row * call.result.pitch, term, count);
-      sum = sum + term;
-    }
-    for (int64_t row = 0; row < call.rows; ++row) {
-      std::byte* address = result + row * call.result.pitch;
-      V::store(address, V::loadFloats(address, count) / sum, count);
-    }
-  });
-}
-
-template <class V>
-[[gnu::flatten]] void norm(const NormCall& __restrict call) {
-  using Floats = typename V::Floats;
-  const Floats length(static_cast<float>(call.rows));
-  forEachStep<V::kLanes>(call.columns, [&](int64_t column, int64_t count) {
-    const auto address = [&](int64_t row) {
-      return call.tile.data + row * call.tile.pitch + column * kLaneBytes;
-    };
-    Floats sum(0.0F);
-    for (int64_t row = 0; call.subtractsMean && row < call.rows; ++row) {
-      sum = sum + V::loadFloats(address(row), count);
-    }
-    const Floats mean = sum / length;
-    Floats squares(0.0F);
-    for (int64_t row = 0; row < call.rows; ++row) {
-      const Floats deviation = V::loadFloats(address(row), count) - mean;
-      squares = multiplyAdd(deviation, deviation, squares);
-    }
-    const Floats factor = Floats(1.0F) / squareRoot(squares / length + Floats(call.epsilon));
-    for (int64_t row = 0; row < call.rows; ++row) {
-      const Floats scale(read<float>(call.scales + row * kLaneBytes));
-      const Floats bias(read<float>(call.biases + row * kLaneBytes));
-      const Floats normal = (V::loadFloats(address(row), count) - mean) * factor;
-      V::store(address(row), multiplyAdd(normal, scale, bias), count);
     }
   });
 }
@@ -175,11 +127,18 @@ template <class V, class Input, int kTaps>
 inline void blendPixels(const BlendCall& call) {
   using Floats = typename V::Floats;
   for (int64_t pixel = 0; pixel < call.pixels; ++pixel) {
-    const WeightedTap* __restrict taps = call.taps + pixel * call.tapStep;
+    const WeightedTap* taps = call.taps + pixel * call.tapStep;
+    // A copy stays in registers, where the table would be read again after each store.
+    WeightedTap held[kTaps + 1];
+    if constexpr (kTaps > 0) {
+      __builtin_memcpy(held, taps, kTaps * sizeof(WeightedTap));
+      taps = held;
+    }
     const std::byte* input = call.input.data + pixel * call.input.pitch;
     std::byte* result = call.result.data + pixel * call.result.pitch;
     storeRow<V>(result, call.channels, call.finish, [&](int64_t channel, int64_t count) {
       Floats sum(0.0F);
+#pragma GCC unroll 2
       for (int64_t tap = 0; tap < (kTaps > 0 ? kTaps : call.tapCount); ++tap) {
         const std::byte* from = input + taps[tap].offset + channel * sizeof(Input);
         const Floats value = sizeof(Input) == 1 ? loadCentred<V>(from, count, call.zeroPoint)

@@ -29,15 +29,15 @@ Result<TensorType> infer(const Attention& op, Operands operands) {
   const Shape& query = operands[0].shape;
   const Shape& key = operands[1].shape;
   const Dim& width = operands[2].shape[3];
-  QUENCH_REQUIRE(query[1].isConstant() && key[1].isConstant() && key[1].value() > 0 &&
-                     query[1].value() % key[1].value() == 0,
-                 "the key's ", key[1], " heads do not divide the query's ", query[1]);
+  QUENCH_REQUIRE(query[2].isConstant() && key[2].isConstant() && key[2].value() > 0 &&
+                     query[2].value() % key[2].value() == 0,
+                 "the key's ", key[2], " heads do not divide the query's ", query[2]);
   QUENCH_TRY(
       checkType(operands[1], {ElementType::f32, {query[0], key[1], key[2], query[3]}}, "the key"));
   QUENCH_TRY(
       checkType(operands[2], {ElementType::f32, {query[0], key[1], key[2], width}}, "the value"));
   if (operands.size() == 4) {
-    QUENCH_TRY(within(infer(Broadcast{{query[0], query[1], query[2], key[2]}}, operands.last(1)),
+    QUENCH_TRY(within(infer(Broadcast{{query[0], query[2], query[1], key[1]}}, operands.last(1)),
                       "the mask"));
   }
   return TensorType{ElementType::f32, {query[0], query[1], query[2], width}};

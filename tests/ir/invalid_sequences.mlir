@@ -11,30 +11,30 @@ func.func @attention_of_matrices(%a: tensor<3x8xf32>, %b: tensor<3x8xf32>, %c: t
 // -----
 
 func.func @heads_that_do_not_divide(
-    %a: tensor<1x3x5x8xf32>, %b: tensor<1x2x5x8xf32>, %c: tensor<1x2x5x8xf32>) {
+    %a: tensor<1x5x3x8xf32>, %b: tensor<1x5x2x8xf32>, %c: tensor<1x5x2x8xf32>) {
   // expected-error @+1 {{the key's 2 heads do not divide the query's 3}}
   %0 = nn.attention %a, %b, %c
-      : (tensor<1x3x5x8xf32>, tensor<1x2x5x8xf32>, tensor<1x2x5x8xf32>) -> tensor<1x3x5x8xf32>
+      : (tensor<1x5x3x8xf32>, tensor<1x5x2x8xf32>, tensor<1x5x2x8xf32>) -> tensor<1x5x3x8xf32>
   return
 }
 
 // -----
 
 func.func @fewer_values_than_keys(
-    %a: tensor<1x2x5x8xf32>, %b: tensor<1x2x5x8xf32>, %c: tensor<1x2x4x8xf32>) {
-  // expected-error @+1 {{the value must be f32[1, 2, 5, 8], not f32[1, 2, 4, 8]}}
+    %a: tensor<1x5x2x8xf32>, %b: tensor<1x5x2x8xf32>, %c: tensor<1x4x2x8xf32>) {
+  // expected-error @+1 {{the value must be f32[1, 5, 2, 8], not f32[1, 4, 2, 8]}}
   %0 = nn.attention %a, %b, %c
-      : (tensor<1x2x5x8xf32>, tensor<1x2x5x8xf32>, tensor<1x2x4x8xf32>) -> tensor<1x2x5x8xf32>
+      : (tensor<1x5x2x8xf32>, tensor<1x5x2x8xf32>, tensor<1x4x2x8xf32>) -> tensor<1x5x2x8xf32>
   return
 }
 
 // -----
 
 func.func @short_mask(
-    %a: tensor<1x2x5x8xf32>, %b: tensor<1x2x5x8xf32>, %c: tensor<1x2x5x8xf32>, %d: tensor<1x1x5x4xf32>) {
+    %a: tensor<1x5x2x8xf32>, %b: tensor<1x5x2x8xf32>, %c: tensor<1x5x2x8xf32>, %d: tensor<1x1x5x4xf32>) {
   // expected-error @+1 {{the mask: cannot broadcast [1, 1, 5, 4] to [1, 2, 5, 5]}}
   %0 = nn.attention %a, %b, %c, %d
-      : (tensor<1x2x5x8xf32>, tensor<1x2x5x8xf32>, tensor<1x2x5x8xf32>, tensor<1x1x5x4xf32>) -> tensor<1x2x5x8xf32>
+      : (tensor<1x5x2x8xf32>, tensor<1x5x2x8xf32>, tensor<1x5x2x8xf32>, tensor<1x1x5x4xf32>) -> tensor<1x5x2x8xf32>
   return
 }
 

@@ -208,6 +208,25 @@ void expectKernelAgrees(WorkedGraph& worked, std::string_view family, double lea
   }
 }
 
+void applyWithAllResults(WorkedGraph& worked, const ops::Op& op,
+                         const std::vector<ops::ValueId>& inputs) {
+  const Result<ops::ResultTypes> types = ops::inferTypes(op, worked.graph.typesOf(inputs));
+  ASSERT_TRUE(types.ok());
+  ops::Node node{"op", op, inputs, {}, true};
+  std::vector<ops::MutableTensorView> results;
+  for (const ops::TensorType& type : *types) {
+    node.outputs.push_back(worked.tensors.size());
+    worked.graph.values.push_back({.type = type});
+    results.push_back(
+        worked.tensors.emplace_back(type.element, ops::extentsOf(type.shape)).mutableView());
+  }
+  std::vector<ops::TensorView> views(inputs.size());
+  std::ranges::transform(inputs, views.begin(),
+                         [&](ops::ValueId id) { return worked.tensors[id].view(); });
+  ASSERT_TRUE(kernels::reference::run(op, views, results).ok());
+  worked.graph.nodes.push_back(node);
+}
+
 ops::Rescale randomRescale(WorkedGraph& worked, size_t inputs, InlineVector<float, 2> scales) {
   ops::Rescale rescale{.scales = scales};
   while (rescale.inputZeroPoints.size() < inputs) {

@@ -17,6 +17,10 @@ namespace quench::testing {
 void expectKernelAgrees(WorkedGraph& worked, std::string_view family,
                         double leastSqnr = std::numeric_limits<double>::infinity());
 
+/// As `WorkedGraph::apply`, for an op that may have several results.
+void applyWithAllResults(WorkedGraph& worked, const ops::Op& op,
+                         const std::vector<ops::ValueId>& inputs);
+
 /// A rescale with random zero points, whose result is now and then f32.
 ops::Rescale randomRescale(WorkedGraph& worked, size_t inputs, InlineVector<float, 2> scales);
 

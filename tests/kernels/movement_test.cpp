@@ -35,14 +35,15 @@ TEST(Transpose, AgreesOnAnyPermutation) {
 
 TEST(Transpose, AgreesBetweenPlanesAndPixels) {
   for (const int64_t channels : {2, 3, 4, 5, 12, 16, 85}) {
-    sweep(1, [&](WorkedGraph& toPixels, ElementType element) {
+    for (const ElementType element : {f32, i8, i16}) {
+      WorkedGraph toPixels;
       toPixels.apply(ops::Transpose{{0, 2, 3, 1}}, {toPixels.input(element, {2, channels, 9, 35})});
       WorkedGraph toPlanes;
       toPlanes.apply(ops::Transpose{{0, 3, 1, 2}}, {toPlanes.input(element, {2, 9, 35, channels})});
       for (WorkedGraph* worked : {&toPixels, &toPixels, &toPlanes, &toPlanes}) {
         expectKernelAgrees(*worked, "copy");
       }
-    });
+    }
   }
 }
 
@@ -94,6 +95,40 @@ TEST(Pad, AgreesWithAConstantFill) {
     element = anyWidth(worked, element);
     worked.apply(op, {worked.input(element, shape), worked.input(element, {})});
     expectKernelAgrees(worked, "copy");
+  });
+}
+
+TEST(Pad, AgreesWhenItRepeatsItsInput) {
+  using enum ops::PadMode;
+  sweep(40, [](WorkedGraph& worked, ElementType element) {
+    const Extents shape{worked.between(1, 3), worked.between(1, 4), edgyChannels(worked)};
+    ops::Pad op{.mode = worked.oneOf({reflect, edge, wrap})};
+    for (const int64_t extent : shape) {
+      const int64_t most = op.mode == edge ? 5 : extent - 1;
+      op.before.push_back(worked.oneOf<int64_t>({0, most, worked.between(0, most)}));
+      op.after.push_back(worked.oneOf<int64_t>({0, most, worked.between(0, most)}));
+    }
+    element = anyWidth(worked, element);
+    worked.apply(op, {worked.input(element, shape), worked.input(element, {})});
+    expectKernelAgrees(worked, "copy");
+  });
+}
+
+TEST(Gather, AgreesAlongAnyAxisWithIndicesOfAnyRank) {
+  sweep(50, [](WorkedGraph& worked, ElementType element) {
+    const Extents shape = randomShape(worked);
+    const int64_t axis = worked.between(0, std::ssize(shape) - 1);
+    const auto entries = worked.oneOf<Extents>({{}, {1}, {7}, {3, 5}, {2, 1, 3}, {260}});
+    std::vector<int64_t> wide(ops::elementCount(entries));
+    for (int64_t& index : wide) {
+      index = worked.between(-shape[axis], shape[axis] - 1);
+    }
+    const ValueId indices = worked.input(
+        worked.between(0, 1) == 0
+            ? ops::Tensor::of(entries, wide)
+            : ops::Tensor::of(entries, std::vector<int32_t>(wide.begin(), wide.end())));
+    worked.apply(ops::Gather{axis}, {worked.input(anyWidth(worked, element), shape), indices});
+    expectKernelAgrees(worked, "gather");
   });
 }
 

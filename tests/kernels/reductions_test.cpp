@@ -30,6 +30,46 @@ TEST(Pool, AgreesOnAnyWindow) {
   });
 }
 
+TEST(Pool, TakesTheMaximumOfLargeWindowsAndOfI16) {
+  sweep(20, [](WorkedGraph& worked, ElementType element) {
+    ops::Pool op;
+    for (int axis = 0; axis < 2; ++axis) {
+      op.size.push_back(worked.oneOf({2, 5, 5, 9}));
+      op.window.strides.push_back(worked.oneOf({1, 1, 2}));
+      op.window.dilations.push_back(worked.oneOf({1, 1, 2}));
+      op.window.padsBefore.push_back(worked.between(5, 6));
+      op.window.padsAfter.push_back(worked.between(5, 6));
+    }
+    ops::Tensor input =
+        worked.noise(worked.oneOf({element, element, i16}), {1, 7, 9, edgyChannels(worked)});
+    if (input.element() == f32) {
+      input.as<float>()[worked.between(0, input.size() - 1)] = NAN;
+    }
+    worked.apply(op, {worked.input(input)});
+    expectKernelAgrees(worked, "pool");
+  });
+}
+
+TEST(Reduce, PassesOverAnAxisOfSizeOne) {
+  WorkedGraph worked;
+  worked.apply(ops::Reduce{ops::ReduceKind::mean, {1, 3}}, {worked.input(f32, {5, 3, 1, 21})});
+  expectKernelAgrees(worked, "reduce");
+}
+
+TEST(TopK, FindsTheFirstOfTheBestAmongTiesAndNans) {
+  sweep(40, [](WorkedGraph& worked, ElementType element) {
+    const int64_t rows = worked.between(1, 9);
+    ops::Tensor input(f32, {rows, edgyChannels(worked)});
+    const float rare = worked.oneOf({NAN, INFINITY, -INFINITY, -0.0F});
+    const int64_t rarity = worked.oneOf({0, 3, 100});
+    for (float& value : input.as<float>()) {
+      value = worked.between(0, rarity) == 0 ? rare : static_cast<float>(worked.between(-9, 9));
+    }
+    applyWithAllResults(worked, ops::TopK{{rows, 1}, element == f32}, {worked.input(input)});
+    expectKernelAgrees(worked, "top_k");
+  });
+}
+
 TEST(Reduce, AgreesOverAnyNeighbouringAxes) {
   using enum ops::ReduceKind;
   sweep(80, [](WorkedGraph& worked, ElementType element) {
@@ -51,6 +91,7 @@ TEST(Softmax, AgreesAlongAnyAxis) {
     const Extents shape{worked.between(1, 3), worked.oneOf({1, 5, 70}), edgyChannels(worked)};
     ops::Tensor input = worked.noise(f32, shape, 60);
     input.as<float>().back() = -INFINITY;
+    input.as<float>().front() = worked.oneOf({0.0F, INFINITY, NAN, -3e38F});
     worked.apply(ops::Softmax{worked.oneOf({0, 1, 2, 2})}, {worked.input(input)});
     expectKernelAgrees(worked, "softmax");
   });
@@ -63,6 +104,22 @@ TEST(Norm, AgreesForAnyNumberAndLengthOfLines) {
         ops::Norm{worked.oneOf({ops::NormKind::layer, ops::NormKind::rms})},
         {worked.input(f32, shape), worked.input(f32, {shape[2]}), worked.input(f32, {shape[2]})});
     expectKernelAgrees(worked, "norm");
+  });
+}
+
+TEST(Norm, HandsItsRowsToAFusedGroupAsSoftmaxDoes) {
+  sweep(12, [](WorkedGraph& worked, ElementType element) {
+    const Extents shape{worked.oneOf({1, 70, 300}), worked.oneOf({3, 16, 85})};
+    const ops::ValueId x = worked.input(f32, shape);
+    const bool isNorm = worked.between(0, 1) == 0;
+    ops::ValueId y = isNorm ? worked.apply(ops::Norm{}, {x, worked.input(f32, {shape[1]}),
+                                                         worked.input(f32, {shape[1]})})
+                            : worked.apply(ops::Softmax{1}, {x});
+    y = worked.apply(ops::Binary{ops::BinaryKind::mul}, {y, worked.input(f32, {1, shape[1]})});
+    if (element == i8) {
+      worked.apply(ops::Quantize{}, {y, worked.scalar(0.02F), worked.scalar<int8_t>(3)});
+    }
+    expectKernelAgrees(worked, isNorm ? "norm" : "softmax");
   });
 }
 

@@ -112,3 +112,17 @@ func.func @flattening_reorders_the_weights(%x: tensor<1x2x3xf32>, %b: tensor<1xf
   %2 = nn.linear %1, %w, %b : (tensor<1x6xf32>, tensor<1x6xf32>, tensor<1xf32>) -> tensor<1x1xf32>
   return %2 : tensor<1x1xf32>
 }
+
+// CHECK-LABEL: @bias_after_a_split_into_heads
+// CHECK: %[[BIAS:.*]] = nn.constant dense<[1.000000e+00, 2.000000e+00, 3.000000e+00, 4.000000e+00]>
+// CHECK: nn.linear %arg0, %arg1, %[[BIAS]]
+// CHECK-NEXT: nn.reshape
+// CHECK-NEXT: return
+func.func @bias_after_a_split_into_heads(%x: !f, %w: tensor<4x2xf32>) -> tensor<2x2x2xf32> {
+  %zeros = nn.constant dense<0.0> : tensor<4xf32>
+  %bias = nn.constant dense<[[[1.0, 2.0], [3.0, 4.0]]]> : tensor<1x2x2xf32>
+  %0 = nn.linear %x, %w, %zeros : (!f, tensor<4x2xf32>, tensor<4xf32>) -> tensor<2x4xf32>
+  %1 = nn.reshape %0 {shape = array<i64: 2, 2, 2>} : (tensor<2x4xf32>) -> tensor<2x2x2xf32>
+  %2 = nn.binary "add" %1, %bias : (tensor<2x2x2xf32>, tensor<1x2x2xf32>) -> tensor<2x2x2xf32>
+  return %2 : tensor<2x2x2xf32>
+}

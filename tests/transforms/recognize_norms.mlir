@@ -91,3 +91,19 @@ func.func @mean_stays_in_the_numerator(%x: !t) -> !t {
   %3 = nn.binary "div" %x, %2 : (!t, !rows) -> !t
   return %3 : !t
 }
+
+// CHECK-LABEL: @moments_over_both_axes
+// CHECK: %[[ROW:.*]] = nn.reshape %arg0 {shape = array<i64: 6>}
+// CHECK-NEXT: %[[Y:.*]] = nn.norm "layer" %[[ROW]]
+// CHECK-NEXT: nn.reshape %[[Y]]
+func.func @moments_over_both_axes(%x: !t) -> !t {
+  %mean = nn.reduce "mean" %x {axes = array<i64: 0, 1>} : (!t) -> !s
+  %0 = nn.binary "mul" %x, %x : (!t, !t) -> !t
+  %1 = nn.reduce "mean" %0 {axes = array<i64: 0, 1>} : (!t) -> !s
+  %2 = nn.binary "mul" %mean, %mean : (!s, !s) -> !s
+  %3 = nn.binary "sub" %1, %2 : (!s, !s) -> !s
+  %4 = nn.unary "sqrt" %3 : (!s) -> !s
+  %5 = nn.binary "sub" %x, %mean : (!t, !s) -> !t
+  %6 = nn.binary "div" %5, %4 : (!t, !s) -> !t
+  return %6 : !t
+}

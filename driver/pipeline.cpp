@@ -11,6 +11,7 @@
 #include "ir/origin.h"
 #include "ir/to_graph.h"
 #include "quantization/passes.h"
+#include "transforms/name_results.h"
 #include "transforms/passes.h"
 
 namespace quench::driver {
@@ -111,7 +112,8 @@ Status Pipeline::optimize() {
   QUENCH_TRY(run(transforms::createSimplifyMovement()));
   QUENCH_TRY(run(transforms::createCancelTransposes()));
   QUENCH_TRY(run(transforms::createFoldIntoWeights()));
-  return run(transforms::createSimplifyLayers());
+  QUENCH_TRY(run(transforms::createSimplifyLayers()));
+  return run(transforms::createNameResults());
 }
 
 Status Pipeline::prepareToQuantize() { return run(quantization::createChannelOpsToConv()); }

@@ -21,7 +21,7 @@ Result<std::optional<RangeChoice>> parseRange(const JsonValue& json) {
     QUENCH_ASSIGN(range.emplace().method, method->enumerator<quantization::RangeMethod>());
   }
   if (const JsonValue* percentile = json.find("percentile")) {
-    if (!range || toString(range->method) != "percentile") {
+    if (!range || range->method != quantization::RangeMethod::percentile) {
       return percentile->refuse(R"(has no effect without "method": "percentile")");
     }
     QUENCH_ASSIGN(range->percentile, percentile->number());

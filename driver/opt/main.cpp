@@ -4,6 +4,7 @@
 
 #include "driver/calibration.h"
 #include "quantization/passes.h"
+#include "transforms/name_results.h"
 #include "transforms/passes.h"
 
 int main(int argc, char** argv) {
@@ -12,6 +13,7 @@ int main(int argc, char** argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   quench::transforms::registerTransformPasses();
+  mlir::registerPass(quench::transforms::createNameResults);
   quench::quantization::registerQuantizationPasses();
   quench::driver::registerCalibrationPasses();
 

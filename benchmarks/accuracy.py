@@ -36,6 +36,7 @@ MAX_INT4_DROP_POINTS = 1.0
 STANDARD_ERRORS = 2
 MIN_COSINE = 0.995
 BUDGETS_DB = (22, 30)
+BUDGET_TURN_SECONDS = 0.05
 MAX_COMPILE_SECONDS = 120
 MAX_PLAIN_SECONDS = 30
 QUANTIZERS = ("ONNX Runtime", "NNCF", "Quench")
@@ -182,7 +183,8 @@ def budgets(bench: Bench, workloads: list[Workload]) -> None:
 def budget(bench: Bench, workload: Workload, decibels: int, artifact: Artifact) -> None:
     sqnr = bench.score(workload, artifact.variant)["sqnr_db"]
     variants = [artifacts.build(bench.work, workload, "f32").variant, artifact.variant]
-    floating, mixed = timing.alternate(variants, results.first_sample(bench.work, workload), 1)
+    sample = results.first_sample(bench.work, workload)
+    floating, mixed = timing.alternate(variants, sample, 1, seconds=BUDGET_TURN_SECONDS)
     share, speedup = artifact.int8_share(CONVOLUTIONS), floating.ms / mixed.ms
     figures = {"model": workload.name, "min_sqnr": decibels, "seconds": artifact.seconds}
     figures |= {"status": artifact.status, "sqnr_db": sqnr, "int8_share": share, "speedup": speedup}

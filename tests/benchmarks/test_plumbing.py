@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks import artifacts, conversions, peaks, peer, results, timing
+from benchmarks import accuracy, artifacts, conversions, peaks, peer, results, timing
 from benchmarks.feeds import Feed
+from benchmarks.report import Report
 from benchmarks.suite import Workload
 from benchmarks.work import Work
 from benchmarks.worker import EngineError, Worker
@@ -28,7 +29,8 @@ def workload():
         images = np.load(FASHION / ("calibration.npy" if split == "calibration" else "test.npy"))
         return [images[:SAMPLES].reshape(-1, *SHAPE).astype(np.float32)]
 
-    return Workload("fashion", FASHION / "model.onnx", {"image": SHAPE}, Feed((), make))
+    feed = Feed((), make, lambda: np.loadtxt(FASHION / "labels.txt", int)[:SAMPLES])
+    return Workload("fashion", FASHION / "model.onnx", {"image": SHAPE}, feed)
 
 
 def test_a_result_is_kept_until_the_contents_of_an_ingredient_change(tmp_path):
@@ -95,6 +97,20 @@ def test_an_engines_error_reaches_the_caller(work, workload):
     variant = artifacts.build(work, workload, "f32").variant
     with pytest.raises(EngineError, match=r"Quench f32: .*image"):
         Worker(variant, 1, {"image": np.zeros((1, 1, 28, 27), np.float32)})
+
+
+def test_the_sections_without_peers_pass_options_that_the_compiler_obeys(work, workload, tmp_path):
+    output = Report(tmp_path / "figures.json")
+    for section in (accuracy.int4, accuracy.budgets, accuracy.compile_times):
+        section(accuracy.Bench(work, output, None), [workload])
+    (packed,) = output.data["int4"]
+    assert packed["float_top1"] > 80
+    assert packed["file_bytes"] < artifacts.build(work, workload, "int8").summary["file_bytes"]
+    assert [each["status"] for each in output.data["budgets"]] == [0, 0]
+    assert [each["options"] for each in output.data["compile_times"]] == [
+        "default",
+        "--effort plain",
+    ]
 
 
 @pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX2")

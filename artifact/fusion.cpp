@@ -50,14 +50,15 @@ Status validateBand(const Program& program, const Band& band,
                     const std::vector<ops::Interval>& groups) {
   const ops::Graph& graph = program.graph;
   const int64_t last = band.first + band.count - 1;
-  QUENCH_REQUIRE(groups[band.first].low == band.first && groups[last].high == last && band.rows > 0,
+  QUENCH_REQUIRE(groups[band.first].low == band.first && groups[last].high == last &&
+                     band.rows > 0 && band.count <= kMostBandOps,
                  "the band of ", band.count, " ops from ", band.first, " is out of place");
   const auto isTransient = [&](ops::ValueId id) {
     return !graph.values[id].constant && program.memory.placements[id].isTransient();
   };
   for (int64_t index = band.first; index <= last; ++index) {
     const ops::Node& node = graph.nodes[index];
-    bool fits = node.outputs.size() == 1 && isStaticImage(graph.typeOf(node.outputs[0])) &&
+    bool fits = node.outputs.size() == 1 && isBandable(graph.typeOf(node.outputs[0])) &&
                 (index >= groups[last].low || isTransient(node.outputs[0]));
     for (size_t input = 0; fits && input < node.inputs.size(); ++input) {
       const ops::ValueId id = node.inputs[input];
@@ -97,15 +98,16 @@ std::vector<bool> findTransients(const Program& program) {
   return isTransient;
 }
 
-bool isStaticImage(const ops::TensorType& type) {
-  return type.rank() == kImageRank && ops::isStatic(type.shape) && type.byteSize() > 0;
+bool isBandable(const ops::TensorType& type) {
+  return type.rank() == kImageRank && ops::isStatic(type.shape) && type.byteSize() > 0 &&
+         type.shape[0].value() * type.shape[1].value() <= kMostBandRows;
 }
 
 std::optional<ops::WindowAxis> rowWindowOf(const ops::Graph& graph, const ops::Node& node,
                                            size_t input) {
   const ops::TensorType& source = graph.typeOf(node.inputs[input]);
   const ops::TensorType& result = graph.typeOf(node.outputs[0]);
-  if (!isStaticImage(source) || !isStaticImage(result)) {
+  if (!isBandable(source) || !isBandable(result)) {
     return std::nullopt;
   }
   const ops::Extents from = ops::extentsOf(source.shape);

@@ -14,10 +14,14 @@ std::vector<ops::Interval> stepsOf(const Program& program);
 /// For each value, whether it needs no buffer, as only the ops that run with its own read it.
 std::vector<bool> findTransients(const Program& program);
 
-/// Whether the value is [batch, rows, columns, channels], static and not empty.
-bool isStaticImage(const ops::TensorType& type);
+/// Limits on a band, which keep the planning of its rows quick and shallow.
+inline constexpr int64_t kMostBandOps = 256;
+inline constexpr int64_t kMostBandRows = int64_t{1} << 16;
 
-/// Which rows of an input the rows of an op's result need. Nothing unless both are static images,
+/// Whether the value is [batch, rows, columns, channels], static, not empty and within the limit.
+bool isBandable(const ops::TensorType& type);
+
+/// Which rows of an input the rows of an op's result need. Nothing unless both are bandable,
 /// and those are a few neighbouring rows of the same image.
 std::optional<ops::WindowAxis> rowWindowOf(const ops::Graph& graph, const ops::Node& node,
                                            size_t input);

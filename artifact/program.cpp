@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "artifact/fusion.h"
+#include "artifact/sharing.h"
 
 namespace quench::artifact {
 namespace {
@@ -236,7 +237,8 @@ Status validate(const Program& program) {
     QUENCH_TRY(within(validateBorrowedMemory(program, node), "op '", node.name, "'"));
   }
   QUENCH_TRY(validateFusion(program));
-  return validateOverlap(program);
+  QUENCH_TRY(validateOverlap(program));
+  return validateSharing(program);
 }
 
 }  // namespace quench::artifact

@@ -4,6 +4,7 @@
 
 #include "codegen/aliasing.h"
 #include "codegen/arena.h"
+#include "codegen/bands.h"
 #include "codegen/memory_plan.h"
 #include "codegen/weights.h"
 #include "ir/to_graph.h"
@@ -72,6 +73,7 @@ Result<GeneratedProgram> generate(mlir::func::FuncOp function) {
   separateOutputs(program.graph);
   generated.values.resize(program.graph.values.size());
   packWeights(generated);
+  program.bands = chooseBands(program);
   planMemory(program);
   QUENCH_TRY(within(artifact::validate(program), "the compiled program is invalid"));
   return generated;

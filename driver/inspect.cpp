@@ -119,6 +119,7 @@ Inspection inspect(const runtime::Model& model, int64_t fileBytes) {
       .fileBytes = fileBytes,
       .weightBytes = countWeightBytes(graph),
       .arenaBytes = program.memory.arenaBytes,
+      .liveBytes = artifact::liveBytes(program),
       .scratchBytes = runtime::Session::workspaceBytes(model, {}) - program.memory.arenaBytes,
       .instructionSet = std::string(model.instructionSet()),
       .exact = isExact(graph),

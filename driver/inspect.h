@@ -30,6 +30,8 @@ struct Inspection {
   int64_t fileBytes = 0;
   int64_t weightBytes = 0;
   int64_t arenaBytes = 0;
+  /// The most that the arena's tensors hold at one time.
+  int64_t liveBytes = 0;
   /// For one thread, with the kernels of `instructionSet`.
   int64_t scratchBytes = 0;
   std::string instructionSet;

@@ -105,6 +105,7 @@ Json describe(const Inspection& inspection) {
   return {{"file_bytes", inspection.fileBytes},
           {"weight_bytes", inspection.weightBytes},
           {"arena_bytes", inspection.arenaBytes},
+          {"live_bytes", inspection.liveBytes},
           {"scratch_bytes", inspection.scratchBytes},
           {"instruction_set", inspection.instructionSet},
           {"exact", inspection.exact},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/band_task.h"
 #include "runtime/views.h"
 
 namespace quench::runtime {
@@ -22,9 +23,13 @@ Schedule::Schedule(const Model& model, bool fuse)
       }
     }
   }
+  auto band = fuse ? program.bands.begin() : program.bands.end();
   for (uint32_t node = 0; node < available.size();) {
-    node += addEntry(node, available[node]);
+    const bool startsBand = band != program.bands.end() && band->first == node;
+    node += startsBand && addBand(*band, available) ? band->count : addGroup(node, available[node]);
+    band += startsBand ? 1 : 0;
   }
+  instructions_.reserve(entries_.size());
   firstCondition_ = operands_.size();
   for (const ops::Branches::Branch& branch : branches_.all().subspan(1)) {
     addOperand(branch.condition);
@@ -49,26 +54,49 @@ std::vector<kernels::Stage> Schedule::stagesFrom(uint32_t first, uint32_t availa
   return stages;
 }
 
-uint32_t Schedule::addEntry(uint32_t first, uint32_t available) {
-  const std::vector<ops::Node>& nodes = model_.program().graph.nodes;
-  const kernels::Kernel& anchor = model_.kernelOf(first);
+uint32_t Schedule::addGroup(uint32_t first, uint32_t available) {
   const std::vector<kernels::Stage> stages = stagesFrom(first, available);
-  const uint32_t count = std::max<uint32_t>(stages.size(), 1);
-  spill_.add(first, first + count);
-
-  Entry& entry = entries_.emplace_back();
-  entry.symbols = sizes_.dependenciesOf(std::span(nodes).subspan(first, count));
+  Entry& entry = addEntry(first, std::max<uint32_t>(stages.size(), 1));
   if (entry.symbols.empty()) {
-    entry.task = anchor.createTask(stages);
+    entry.task = model_.kernelOf(first).createTask(stages);
   } else {
     auto task = std::make_unique<SymbolicTask>(model_, first, stages);
     entry.symbolic = task.get();
     entry.task = std::move(task);
   }
+  spill_.add(first, first + entry.nodeCount);
+  return entry.nodeCount;
+}
+
+bool Schedule::addBand(const artifact::Band& band, std::span<const uint32_t> available) {
+  const ops::Graph& graph = model_.program().graph;
+  const uint32_t end = band.first + band.count;
+  std::vector<artifact::RowPlan::Layer> layers;
+  std::vector<std::unique_ptr<kernels::Task>> tasks;
+  for (uint32_t node = band.first; node < end; node += layers.back().count) {
+    const std::vector<kernels::Stage> stages = stagesFrom(node, available[node]);
+    const int64_t unit = tasks.emplace_back(model_.kernelOf(node).createTask(stages))->bandUnit();
+    layers.push_back({node, std::max<uint32_t>(stages.size(), 1), unit});
+    if (unit == 0 || layers.back().count != available[node] ||
+        !sizes_.dependenciesOf(std::span(graph.nodes).subspan(node, available[node])).empty()) {
+      return false;
+    }
+  }
+  Entry& entry = addEntry(band.first, band.count);
+  entry.isBand = true;
+  entry.task = std::make_unique<BandTask>(
+      graph, artifact::RowPlan(graph, std::move(layers), band.rows), std::move(tasks));
+  return true;
+}
+
+Schedule::Entry& Schedule::addEntry(uint32_t first, uint32_t count) {
+  const auto nodes = std::span(model_.program().graph.nodes).subspan(first, count);
+  Entry& entry = entries_.emplace_back();
+  entry.symbols = sizes_.dependenciesOf(nodes);
   entry.firstNode = first;
   entry.nodeCount = count;
   entry.firstOperand = operands_.size();
-  for (const ops::Node& node : std::span(nodes).subspan(first, entry.nodeCount)) {
+  for (const ops::Node& node : nodes) {
     for (const auto* ids : {&node.inputs, &node.outputs}) {
       for (const ops::ValueId id : *ids) {
         addOperand(id);
@@ -76,7 +104,7 @@ uint32_t Schedule::addEntry(uint32_t first, uint32_t available) {
     }
   }
   entry.operandCount = operands_.size() - entry.firstOperand;
-  return entry.nodeCount;
+  return entry;
 }
 
 void Schedule::addOperand(ops::ValueId id) {
@@ -129,6 +157,20 @@ void Schedule::bind(int threads) {
     demand.scratchBytes = roundUp(demand.scratchBytes, kernels::kCacheLine);
     scratchBytes_ = std::max(scratchBytes_, demand.parts * demand.scratchBytes);
     parallel_ = parallel_ || demand.parts > 1;
+  }
+  listInstructions();
+}
+
+void Schedule::listInstructions() {
+  instructions_.clear();
+  for (Entry& entry : entries_) {
+    bool isConditional = false;
+    branches_.isNeeded(entry.firstNode, [&](size_t) { return isConditional = true; });
+    const bool isPlain = !entry.symbolic && !isConditional && entry.demand.parts == 1;
+    if (entry.symbolic || entry.demand.parts > 0) {
+      instructions_.push_back(
+          {isPlain ? entry.task.get() : nullptr, &addresses_[entry.firstOperand], &entry});
+    }
   }
 }
 

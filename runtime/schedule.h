@@ -18,7 +18,7 @@ namespace quench::runtime {
 
 class Schedule {
  public:
-  /// One op, or several fused.
+  /// One op, a fused group or a band.
   struct Entry {
     std::unique_ptr<kernels::Task> task;
     /// With no parts if there is nothing to do.
@@ -32,6 +32,15 @@ class Schedule {
     uint64_t boundAt = 0;
     /// The task again, if there are any symbols.
     SymbolicTask* symbolic = nullptr;
+    bool isBand = false;
+  };
+
+  /// An entry as a run that nobody observes sees it.
+  struct Instruction {
+    /// Null unless all there is to do is to run this task's one part.
+    const kernels::Task* task;
+    std::byte* const* data;
+    Entry* entry;
   };
 
   /// The model must outlive the schedule.
@@ -62,6 +71,9 @@ class Schedule {
                   std::span<const ops::MutableTensorView> outputs);
 
   std::span<Entry> entries() { return entries_; }
+  /// Without the entries that never have anything to do.
+  std::span<const Instruction> instructions() const { return instructions_; }
+  std::byte* scratch() const { return scratch_; }
   kernels::Operands operandsOf(const Entry& entry) const {
     return std::span(operands_).subspan(entry.firstOperand, entry.operandCount);
   }
@@ -78,9 +90,14 @@ class Schedule {
     int64_t offset;
   };
 
-  /// Takes as many of the `available` ops from `first` on as one task can, and gives their count.
-  uint32_t addEntry(uint32_t first, uint32_t available);
+  /// As many of the `available` ops from `first` on as one task can take, or none if that is one.
   std::vector<kernels::Stage> stagesFrom(uint32_t first, uint32_t available) const;
+  /// Adds an entry for those ops, and gives their count.
+  uint32_t addGroup(uint32_t first, uint32_t available);
+  /// Adds an entry for the band, unless some kernel cannot make a few rows at a time.
+  bool addBand(const artifact::Band& band, std::span<const uint32_t> available);
+  Entry& addEntry(uint32_t first, uint32_t count);
+  void listInstructions();
   void addOperand(ops::ValueId id);
   bool hasResults(const Entry& entry) const;
   bool hasWork(const Entry& entry, const ops::Node& node) const;
@@ -94,6 +111,7 @@ class Schedule {
   Spill spill_;
   int threads_ = 1;
   std::vector<Entry> entries_;
+  std::vector<Instruction> instructions_;
   // These three run in parallel, through the operands of every entry and then the condition of
   // every branch but the trunk.
   std::vector<ops::ValueId> values_;

@@ -47,14 +47,17 @@ Status runEntry(const Schedule& schedule, const Schedule::Entry& entry, ThreadPo
   }
   if (entry.demand.parts > 1) {
     pool->run(entry.demand.parts,
-              [&](int part) { static_cast<void>(entry.task->run(schedule.callOf(entry, part))); });
+              [task = entry.task.get(), first = schedule.callOf(entry, 0).data,
+               scratch = schedule.scratch(), bytes = entry.demand.scratchBytes](int part) {
+                static_cast<void>(task->run({first, part, scratch + part * bytes}));
+              });
   }
   return {};
 }
 
 Step describe(const Model& model, const Schedule& schedule, const Schedule::Entry& entry) {
-  Step step{entry.firstNode, entry.nodeCount,
-            entry.demand.parts == 0 ? "view" : model.kernelOf(entry.firstNode).name()};
+  const std::string_view kernel = entry.isBand ? "band" : model.kernelOf(entry.firstNode).name();
+  Step step{entry.firstNode, entry.nodeCount, entry.demand.parts == 0 ? "view" : kernel};
   const ops::Node& last = model.program().graph.nodes[entry.firstNode + entry.nodeCount - 1];
   const kernels::Operands operands = schedule.operandsOf(entry);
   for (size_t index = operands.size() - last.outputs.size(); index < operands.size(); ++index) {
@@ -65,23 +68,43 @@ Step describe(const Model& model, const Schedule& schedule, const Schedule::Entr
   return step;
 }
 
-Status runAll(const Model& model, Schedule& schedule, ThreadPool* pool, Observer* observer) {
+Status blame(const Status& failure, const Model& model, const Schedule::Entry& entry) {
+  return within(failure, "op '", model.program().graph.nodes[entry.firstNode].name, "'");
+}
+
+Status runIfNeeded(const Model& model, Schedule& schedule, Schedule::Entry& entry, ThreadPool* pool,
+                   Observer* observer) {
   using Clock = std::chrono::steady_clock;
-  for (Schedule::Entry& entry : schedule.entries()) {
-    if (!schedule.isNeeded(entry)) {
-      continue;
+  if (!schedule.isNeeded(entry)) {
+    return {};
+  }
+  QUENCH_TRY(schedule.refresh(entry));
+  const Clock::time_point start = observer ? Clock::now() : Clock::time_point();
+  if (const Status status = runEntry(schedule, entry, pool); !status.ok()) {
+    return blame(status, model, entry);
+  }
+  QUENCH_TRY(schedule.finish(entry));
+  if (observer) {
+    const std::chrono::nanoseconds elapsed = Clock::now() - start;
+    Step step = describe(model, schedule, entry);
+    step.nanoseconds = elapsed.count();
+    observer->stepDone(step);
+  }
+  return {};
+}
+
+Status runAll(const Model& model, Schedule& schedule, ThreadPool* pool, Observer* observer) {
+  if (observer) {
+    for (Schedule::Entry& entry : schedule.entries()) {
+      QUENCH_TRY(runIfNeeded(model, schedule, entry, pool, observer));
     }
-    QUENCH_TRY(schedule.refresh(entry));
-    const Clock::time_point start = observer ? Clock::now() : Clock::time_point();
-    if (const Status status = runEntry(schedule, entry, pool); !status.ok()) {
-      return within(status, "op '", model.program().graph.nodes[entry.firstNode].name, "'");
-    }
-    QUENCH_TRY(schedule.finish(entry));
-    if (observer) {
-      const std::chrono::nanoseconds elapsed = Clock::now() - start;
-      Step step = describe(model, schedule, entry);
-      step.nanoseconds = elapsed.count();
-      observer->stepDone(step);
+    return {};
+  }
+  for (const auto& [task, data, entry] : schedule.instructions()) {
+    if (!task) {
+      QUENCH_TRY(runIfNeeded(model, schedule, *entry, pool, nullptr));
+    } else if (const Status status = task->run({data, 0, schedule.scratch()}); !status.ok()) {
+      return blame(status, model, *entry);
     }
   }
   return {};

@@ -18,7 +18,7 @@ class Spill {
   bool outlives(ops::ValueId result, uint32_t end) const {
     return !program_.memory.placements[result].isTransient() || lastReaders_[result] >= end;
   }
-  /// Makes room for the results of ops that run as one. Ops come in their order.
+  /// Makes room for the results of ops that run as one, if they need it. Ops come in their order.
   void add(uint32_t first, uint32_t end);
 
   int64_t bytes() const { return bytes_; }

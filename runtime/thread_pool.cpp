@@ -69,17 +69,18 @@ void ThreadPool::wake() {
 
 void ThreadPool::rest() { phase_ = Phase::resting; }
 
-void ThreadPool::dispatch(int parts) {
+void ThreadPool::dispatch(int parts, const Job& job) {
   const std::span<Worker> helpers = std::span(workers_).first(parts - 1);
   for (Worker& worker : helpers) {
+    worker.job = job;
     worker.mail.store(Mail::posted, std::memory_order_release);
   }
-  invoke_(body_, 0);
+  job(0);
   for (Worker& worker : helpers) {
     Mail expected = Mail::posted;
     if (worker.mail.load(std::memory_order_relaxed) == Mail::posted &&
         worker.mail.compare_exchange_strong(expected, Mail::none)) {
-      invoke_(body_, worker.part);
+      job(worker.part);
     }
   }
   for (const Worker& worker : helpers) {
@@ -94,7 +95,7 @@ void ThreadPool::serve(Worker& worker) {
     Mail expected = Mail::posted;
     if (worker.mail.load(std::memory_order_relaxed) == Mail::posted &&
         worker.mail.compare_exchange_strong(expected, Mail::taken)) {
-      invoke_(body_, worker.part);
+      worker.job(worker.part);
       worker.mail.store(Mail::none, std::memory_order_release);
       backoff = {};
       continue;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -27,33 +28,42 @@ class ThreadPool {
   void rest();
 
   /// Calls `body(part)` for each part, of which there is at most one for each thread, and waits.
+  /// The body is copied into each worker's mail, so that it arrives with one miss of the cache.
   template <class Body>
   void run(int parts, const Body& body) {
-    body_ = &body;
-    invoke_ = [](const void* erased, int part) { (*static_cast<const Body*>(erased))(part); };
-    dispatch(parts);
+    static_assert(sizeof(Body) <= sizeof(Job::body) && std::is_trivially_copyable_v<Body>);
+    Job job{[](const void* erased, int part) { (*static_cast<const Body*>(erased))(part); }};
+    std::memcpy(job.body, &body, sizeof(Body));
+    dispatch(parts, job);
   }
 
  private:
   enum class Phase : int { resting, running, stopping };
   enum class Mail : int { none, posted, taken };
 
+  struct Job {
+    void (*invoke)(const void* body, int part) = nullptr;
+    /// As much as leaves a worker within a cache line.
+    alignas(void*) std::byte body[32] = {};
+
+    void operator()(int part) const { invoke(body, part); }
+  };
+
   /// On a cache line of its own, since its worker polls it.
   struct alignas(64) Worker {
     std::atomic<Mail> mail = Mail::none;
-    ThreadPool* pool = nullptr;
     int part = 0;
+    Job job;
+    ThreadPool* pool = nullptr;
     pthread_t thread{};
   };
 
   explicit ThreadPool(int threads) : workers_(threads - 1) {}
-  void dispatch(int parts);
+  void dispatch(int parts, const Job& job);
   void serve(Worker& worker);
 
   std::vector<Worker> workers_;
   std::atomic<Phase> phase_ = Phase::resting;
-  const void* body_ = nullptr;
-  void (*invoke_)(const void*, int) = nullptr;
 };
 
 }  // namespace quench::runtime

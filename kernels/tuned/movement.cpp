@@ -81,20 +81,39 @@ class MovementTask final : public Task {
       if (from == to && box.hasEqualSteps) {
         continue;
       }
-      const LoopNest& nest = box.nest;
-      nest.forEachMatrix(call.part, parts_, [&](const Offsets& at, int64_t rows, int64_t columns) {
-        microkernels_.copy({{from + at[1], nest.rows.steps[1]},
-                            nest.columns.steps[1],
-                            {to + at[0], nest.rows.steps[0]},
-                            rows,
-                            columns,
-                            elementBytes_});
-      });
+      copy(box.nest, from, to, call.part, parts_);
     }
     return {};
   }
 
+  int64_t bandUnit() const override { return std::holds_alternative<ops::Transpose>(op_) ? 1 : 0; }
+  void produce(const Call& call, Range rows) const override {
+    const ops::Ints from =
+        ops::permute(operands_[0].steps(), std::get_if<ops::Transpose>(&op_)->permutation);
+    const ops::Ints to = result().steps();
+    const ops::Extents& shape = result().shape;
+    const auto offset = [&](const ops::Ints& steps) {
+      return rows.begin / shape[1] * steps[0] + rows.begin % shape[1] * steps[1];
+    };
+    const Loops loops{{rows.size(), {to[1], from[1]}},
+                      {shape[2], {to[2], from[2]}},
+                      {shape[3], {to[3], from[3]}}};
+    copy(arrange(loops, elementBytes_), call.data[0] + offset(from), call.data[1] + offset(to), 0,
+         1);
+  }
+
  private:
+  void copy(const LoopNest& nest, const std::byte* from, std::byte* to, int part, int parts) const {
+    nest.forEachMatrix(part, parts, [&](const Offsets& at, int64_t rows, int64_t columns) {
+      microkernels_.copy({{from + at[1], nest.rows.steps[1]},
+                          nest.columns.steps[1],
+                          {to + at[0], nest.rows.steps[0]},
+                          rows,
+                          columns,
+                          elementBytes_});
+    });
+  }
+
   static constexpr size_t kScratch = SIZE_MAX;
 
   struct Place {

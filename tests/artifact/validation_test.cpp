@@ -138,6 +138,16 @@ TEST_F(Validation, AGroupIsAChainOfElementwiseOpsOfOneShape) {
   expectRefusal("op 'op4' cannot be fused");
 }
 
+TEST_F(Validation, AResultOverlapsItsInputOnlyAsAViewOrInPlace) {
+  buffers[2].size = 64;
+  placements[part].offset = 2;
+  expectRefusal("op 'op4' writes over tensor");
+  placements[part].pitch = 3;
+  expectRefusal("op 'op4' writes over tensor");
+  placements[integers].buffer = 2;
+  expectRefusal("op 'op3' writes over tensor");
+}
+
 TEST_F(Validation, ATensorWithoutABufferStaysInItsGroup) {
   graph.nodes[4].inputs[0] = sums;
   expectRefusal("has no buffer, but leaves its fused group or band");

@@ -8,6 +8,8 @@
 namespace quench::kernels::tuned {
 namespace {
 
+/// Whole tiles of the products, and whole groups of four rows for the exponentials.
+constexpr int64_t kBandUnit = 2 * kSmallTileRows;
 /// A longer band would use a panel of keys more often, but that is already eight times.
 constexpr int64_t kMaxBandRows = 8 * kSmallTileRows;
 constexpr int64_t kPanelPitch = kSmallPanelColumns * kLaneBytes;
@@ -39,8 +41,7 @@ class AttentionTask final : public Task {
     packsValues_ = queries_ * sharing_ > kSmallTileRows || width_ % kOutputBlock != 0;
     valuePitch_ = roundUp(width_, kOutputBlock) * kLaneBytes;
     scorePitch_ = roundUp(keys_, kOutputBlock) * kLaneBytes;
-    bandRows_ = std::clamp<int64_t>(roundUp(kTileBytes / scorePitch_, kSmallTileRows),
-                                    kSmallTileRows, kMaxBandRows);
+    bandRows_ = std::clamp(roundUp(kTileBytes / scorePitch_, kBandUnit), kBandUnit, kMaxBandRows);
     valueOffset_ = kFactorBytes + ceilDiv(keys_, kSmallPanelColumns) * panelBytes();
     scoreOffset_ = valueOffset_ + keys_ * valuePitch_;
     const int64_t products = saturatingMultiply(rows_, keys_ * (depth_ + width_));

@@ -16,6 +16,9 @@ constexpr int kPartialVectors = kPartialSums / V::kLanes;
 /// Four chains cover the four cycles that an operation takes.
 template <class V>
 constexpr int kRowsAbreast = 4 / kPartialVectors<V>;
+/// A vector for each of those rows.
+template <class V>
+using EachRow = Abreast<typename V::Floats, kRowsAbreast<V>>;
 
 /// 0, 1, 2 and so on.
 template <class V>
@@ -79,9 +82,9 @@ struct Partials {
   using Floats = typename V::Floats;
   Abreast<Floats, kPartialVectors<V>> vectors{Fold::kStart};
 
-  /// Takes `count` terms. `index` is their vector's number in the row, or equal to that modulo 4.
+  /// Takes `count` terms. `index` says which of the vectors they belong to.
   void add(int index, Floats terms, int64_t count) {
-    Floats& partial = vectors.parts[index % kPartialVectors<V>];
+    Floats& partial = vectors.parts[index];
     partial = Fold()(partial, padded<V>(terms, count, Fold::kStart));
   }
 
@@ -99,10 +102,25 @@ struct Partials {
   }
 };
 
-/// Calls `body(index, column, count)` for each vector from `first` to the end of a row, where
-/// `index` is a constant that suits Partials.
+template <class V, class Fold>
+inline void addTo(Partials<V, Fold> (&partials)[kRowsAbreast<V>], int index,
+                  const EachRow<V>& terms, int64_t count) {
+  QUENCH_UNROLL
+  for (int row = 0; row < kRowsAbreast<V>; ++row) {
+    partials[row].add(index, terms[row], count);
+  }
+}
+
+template <class V, class Fold>
+inline EachRow<V> totalsOf(const Partials<V, Fold> (&partials)[kRowsAbreast<V>]) {
+  return EachRow<V>::each([&](int row) { return partials[row].total(); });
+}
+
+/// Calls `body(index, column, count)` for each vector of a row, where `index` is the constant that
+/// Partials needs.
 template <class V, class Body>
-inline void forEachVector(int64_t first, int64_t columns, Body body) {
+inline void forEachVector(int64_t columns, Body body) {
+  int64_t first = 0;
   for (; first + kPartialSums <= columns; first += kPartialSums) {
     QUENCH_UNROLL
     for (int index = 0; index < kPartialVectors<V>; ++index) {
@@ -117,56 +135,47 @@ inline void forEachVector(int64_t first, int64_t columns, Body body) {
   }
 }
 
-/// Some rows that are folded side by side. If they are too few, the last repeats.
+/// Some rows of a matrix that go side by side. If they are too few, the last repeats.
 template <class V>
 struct RowGroup {
+  Source matrix;
   int64_t first;
   int64_t count;
-  const std::byte* rows[kRowsAbreast<V>];
 
-  /// Calls `body(row, index, column, count, elements)` as `forEachVector` would, for each row.
-  template <class Body>
-  void scan(int64_t offset, int64_t columns, Body body) const {
-    forEachVector<V>(0, columns, [&](int index, int64_t column, int64_t lanes) {
-      QUENCH_UNROLL
-      for (int row = 0; row < kRowsAbreast<V>; ++row) {
-        body(row, index, column, lanes,
-             V::loadFloats(rows[row] + offset + column * kLaneBytes, lanes));
-      }
-    });
+  int64_t number(int row) const { return first + atMost(row, count - 1); }
+  const std::byte* at(int row) const { return matrix.data + number(row) * matrix.pitch; }
+
+  EachRow<V> load(int64_t column, int64_t lanes) const {
+    return EachRow<V>::each(
+        [&](int row) { return V::loadFloats(at(row) + column * kLaneBytes, lanes); });
+  }
+  /// Into the same rows of another matrix.
+  void store(Destination result, int64_t column, int64_t lanes, const EachRow<V>& values) const {
+    QUENCH_UNROLL
+    for (int row = 0; row < kRowsAbreast<V>; ++row) {
+      V::store(result.data + number(row) * result.pitch + column * kLaneBytes, values[row], lanes);
+    }
   }
 
-  /// Folds `term(row, column, elements)` along each row.
-  template <class Fold, class Term>
-  auto fold(int64_t columns, Term term) const {
+  /// Folds `terms(column, lanes, elements)` along each row.
+  template <class Fold, class Terms>
+  EachRow<V> fold(int64_t columns, Terms terms) const {
     Partials<V, Fold> partials[kRowsAbreast<V>];
-    scan(0, columns, [&](int row, int index, int64_t column, int64_t lanes, auto x) {
-      partials[row].add(index, term(row, column, x), lanes);
+    forEachVector<V>(columns, [&](int index, int64_t column, int64_t lanes) {
+      addTo(partials, index, terms(column, lanes, load(column, lanes)), lanes);
     });
     return totalsOf(partials);
   }
-
   template <class Fold>
-  auto fold(int64_t columns) const {
-    return fold<Fold>(columns, [](int, int64_t, auto x) { return x; });
-  }
-
-  template <class Fold>
-  static auto totalsOf(const Partials<V, Fold> (&partials)[kRowsAbreast<V>]) {
-    return Abreast<typename V::Floats, kRowsAbreast<V>>::each(
-        [&](int row) { return partials[row].total(); });
+  EachRow<V> fold(int64_t columns) const {
+    return fold<Fold>(columns, [](int64_t, int64_t, const EachRow<V>& x) { return x; });
   }
 };
 
 template <class V, class Body>
-inline void forEachRowGroup(Source input, int64_t rows, Body body) {
+inline void forEachRowGroup(Source matrix, int64_t rows, Body body) {
   for (int64_t first = 0; first < rows; first += kRowsAbreast<V>) {
-    RowGroup<V> group{first, atMost(rows - first, kRowsAbreast<V>), {}};
-    QUENCH_UNROLL
-    for (int row = 0; row < kRowsAbreast<V>; ++row) {
-      group.rows[row] = input.data + atMost(first + row, rows - 1) * input.pitch;
-    }
-    body(group);
+    body(RowGroup<V>{matrix, first, atMost(rows - first, kRowsAbreast<V>)});
   }
 }
 

@@ -84,19 +84,26 @@ inline void transposeBlock(Source input, Destination result) {
   }
 }
 
-/// The shorter side goes inside, so that the cache lines in use at one time are few.
+/// A strip of the result's columns at a time, so that the input's cache lines last until they are
+/// used up. No hardware prefetcher follows the stores from row to row, so the code does.
 template <class T, int kSide, int kWidth = kSide>
 [[gnu::flatten, gnu::noinline]] void transposeBlocks(const CopyCall& __restrict call) {
-  const bool isTall = call.rows > call.columns;
-  const int64_t outerStep = isTall ? kSide : kWidth;
-  const int64_t innerStep = isTall ? kWidth : kSide;
-  for (int64_t outer = 0; outer < (isTall ? call.rows : call.columns); outer += outerStep) {
-    for (int64_t inner = 0; inner < (isTall ? call.columns : call.rows); inner += innerStep) {
-      const int64_t row = atMost(isTall ? outer : inner, call.rows - kSide);
-      const int64_t column = atMost(isTall ? inner : outer, call.columns - kWidth);
-      transposeBlock<T, kSide, kWidth>(
-          {call.input.data + column * call.inputStep + row * sizeof(T), call.inputStep},
-          {call.result.data + row * call.result.pitch + column * sizeof(T), call.result.pitch});
+  constexpr int64_t kStripColumns = 256;
+  for (int64_t strip = 0; strip < call.columns; strip += kStripColumns) {
+    const int64_t end = atMost(strip + kStripColumns, call.columns);
+    for (int64_t top = 0; top < call.rows; top += kSide) {
+      const int64_t row = atMost(top, call.rows - kSide);
+      for (int64_t first = strip; first < end; first += kWidth) {
+        const int64_t column = atMost(first, call.columns - kWidth);
+        std::byte* result = call.result.data + row * call.result.pitch + column * sizeof(T);
+        QUENCH_UNROLL
+        for (int next = kSide; next < 2 * kSide && kWidth > kSide; ++next) {
+          __builtin_prefetch(result + next * call.result.pitch, 1);
+        }
+        transposeBlock<T, kSide, kWidth>(
+            {call.input.data + column * call.inputStep + row * sizeof(T), call.inputStep},
+            {result, call.result.pitch});
+      }
     }
   }
 }

@@ -88,38 +88,51 @@ struct ByteSum {
   }
 };
 
-/// Several pixels go side by side, which pays for the loops over a small window. A maximum may be
-/// taken twice, so the last ones repeat and chunks of channels overlap.
-template <class V, class T>
-[[gnu::flatten]] void maximum(const PoolCall& __restrict call) {
-  constexpr int kPixels = 4;
+/// A maximum may be taken twice, so the last pixels repeat and chunks of channels overlap.
+template <class T, int kSize, int kPixels>
+inline void maximumOfChunks(const PoolCall& call) {
   using Limits = std::numeric_limits<T>;
+  using Chunk = Pack<T, kSize>;
   constexpr T kLeast = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  withChunkSize<V::kBytes / sizeof(T)>(call.channels, [&]<int kSize> {
-    using Chunk = Pack<T, kSize>;
-    for (int64_t first = 0; first < call.pixels; first += kPixels) {
-      const auto pixel = [&](int index) { return atMost(first + index, call.pixels - 1); };
-      forEachChunk<kSize>(call.channels, [&](int64_t channel) {
-        Chunk highest[kPixels];
-        QUENCH_UNROLL
-        for (Chunk& each : highest) {
-          each = Chunk{} + kLeast;
-        }
-        forEachInWindow(call, call.input.data + channel * sizeof(T), [&](const std::byte* address) {
-          QUENCH_UNROLL
-          for (int index = 0; index < kPixels; ++index) {
-            const auto x = read<Chunk>(address + pixel(index) * call.input.pitch);
-            highest[index] = x > highest[index] ? x : highest[index];
-          }
-        });
+  for (int64_t first = 0; first < call.pixels; first += kPixels) {
+    const auto pixel = [&](int index) { return atMost(first + index, call.pixels - 1); };
+    for (int64_t next = 0; next < call.channels; next += kSize) {
+      const int64_t offset = atMost(next, call.channels - kSize) * sizeof(T);
+      Chunk highest[kPixels];
+      QUENCH_UNROLL
+      for (Chunk& each : highest) {
+        each = Chunk{} + kLeast;
+      }
+      forEachInWindow(call, call.input.data + offset, [&](const std::byte* address) {
         QUENCH_UNROLL
         for (int index = 0; index < kPixels; ++index) {
-          write(call.result.data + pixel(index) * call.result.pitch + channel * sizeof(T),
-                highest[index]);
+          Chunk x;
+          __builtin_memcpy(&x, address + pixel(index) * call.input.pitch, sizeof(x));
+          highest[index] = x > highest[index] ? x : highest[index];
         }
       });
+      QUENCH_UNROLL
+      for (int index = 0; index < kPixels; ++index) {
+        const Chunk value = highest[index];
+        __builtin_memcpy(call.result.data + pixel(index) * call.result.pitch + offset, &value,
+                         sizeof(value));
+      }
     }
-  });
+  }
+}
+
+/// Four vectors go side by side, of channels or else of pixels, which pays for the window's loops.
+template <class V, class T>
+[[gnu::flatten]] void maximum(const PoolCall& __restrict call) {
+  constexpr int kAbreast = 4;
+  constexpr int kVector = V::kBytes / sizeof(T);
+  constexpr int kWide = kAbreast * kVector;
+  if (call.channels % kWide == 0 || (call.channels > kWide && call.pixels < kAbreast)) {
+    maximumOfChunks<T, kWide, 1>(call);
+  } else {
+    withChunkSize<kVector>(call.channels,
+                           [&]<int kSize> { maximumOfChunks<T, kSize, kAbreast>(call); });
+  }
 }
 
 /// `kTaps` is the tap count, or zero to take it from the call.

@@ -4,6 +4,7 @@
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
+#include "transforms/hoist_slices.h"
 #include "transforms/passes.h"
 
 namespace quench::transforms {
@@ -213,6 +214,7 @@ struct SimplifyLayersPass : impl::SimplifyLayersBase<SimplifyLayersPass> {
   void runOnOperation() override {
     mlir::RewritePatternSet patterns(&getContext());
     patterns.add(unstridedAsConv).add(convolveWithoutBlocks).add(oneHotAsGather).add(applyToTable);
+    addSliceHoistingPatterns(patterns);
     simplify(getOperation(), std::move(patterns));
   }
 };

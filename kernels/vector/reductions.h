@@ -135,6 +135,9 @@ template <class V, class T>
   }
 }
 
+/// A page, at whose end the hardware prefetchers stop.
+constexpr int64_t kStoreAhead = 4096;
+
 /// `kTaps` is the tap count, or zero to take it from the call.
 template <class V, class Input, int kTaps>
 inline void blendPixels(const BlendCall& call) {
@@ -150,6 +153,8 @@ inline void blendPixels(const BlendCall& call) {
     const std::byte* input = call.input.data + pixel * call.input.pitch;
     std::byte* result = call.result.data + pixel * call.result.pitch;
     storeRow<V>(result, call.channels, call.finish, [&](int64_t channel, int64_t count) {
+      // Enlarging writes far more than it reads, and so waits for the result's cache lines.
+      __builtin_prefetch(result + channel * kLaneBytes + kStoreAhead, 1);
       Floats sum(0.0F);
 #pragma GCC unroll 2
       for (int64_t tap = 0; tap < (kTaps > 0 ? kTaps : call.tapCount); ++tap) {

@@ -23,10 +23,16 @@ inline void multiplySmallTile(const SmallProductCall& call, int64_t firstRow, in
       sums[row][vector] = start;
     }
   }
-  const std::byte* left = call.left.data + firstRow * call.left.pitch;
+  // One index counts up to zero from the ends of the rows, which is all the loop's bookkeeping.
+  int64_t at = -call.depth * kLaneBytes;
+  const std::byte* ends[kRows];
+  QUENCH_UNROLL
+  for (int row = 0; row < kRows; ++row) {
+    ends[row] = call.left.data + (firstRow + row) * call.left.pitch - at;
+    hideFromOptimizer(ends[row]);
+  }
   const std::byte* right = call.right.data + column / kSmallPanelColumns * call.panelStep +
                            column % kSmallPanelColumns * kLaneBytes;
-  const std::byte* end = left + call.depth * kLaneBytes;
   do {
     Floats columns[kVectors];
     QUENCH_UNROLL
@@ -35,15 +41,15 @@ inline void multiplySmallTile(const SmallProductCall& call, int64_t firstRow, in
     }
     QUENCH_UNROLL
     for (int row = 0; row < kRows; ++row) {
-      const Floats element(read<float>(left + row * call.left.pitch));
+      const Floats element(read<float>(ends[row] + at));
       QUENCH_UNROLL
       for (int vector = 0; vector < kVectors; ++vector) {
         sums[row][vector] = multiplyAdd(element, columns[vector], sums[row][vector]);
       }
     }
-    left += kLaneBytes;
+    at += kLaneBytes;
     right += call.right.pitch;
-  } while (left != end);
+  } while (at != 0);
 
   const int64_t lastCount = atMost(call.columns - column - (kVectors - 1) * V::kLanes, V::kLanes);
   const auto store = [&](auto finish) {

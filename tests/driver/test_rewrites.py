@@ -108,3 +108,25 @@ def test_an_assignment_to_a_band_needs_no_scatter(quench, band):
     y = graph.op("ScatterND", graph.input([3, 4, 5]), indices, graph.input(indices.shape[:-1], "u"))
     y = graph.op("Slice", y, [1], [4], [1])
     assert "scatter" not in kinds_after_matching(quench, graph, y)
+
+
+@pytest.mark.parametrize("token", [0, -2])
+def test_a_block_computes_only_the_token_that_is_read(quench, token):
+    graph = Graph()
+    x = graph.input([2, 6, 8])
+    query, key, value = (
+        graph.op(
+            "Transpose",
+            graph.op("Reshape", graph.op("MatMul", x, graph.weights(8, 8)), [2, 6, 2, 4]),
+            perm=perm,
+        )
+        for perm in ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3])
+    )
+    scores = graph.op("Add", graph.op("MatMul", query, key), graph.input([2, 1, 6, 6], "mask"))
+    heads = graph.op("MatMul", graph.op("Softmax", scores), value)
+    joined = graph.op("Reshape", graph.op("Transpose", heads, perm=[0, 2, 1, 3]), [2, 6, 8])
+    stream = graph.op("LayerNormalization", graph.op("Add", x, joined), graph.weights(8))
+    block = graph.op("Add", stream, graph.op("MatMul", stream, graph.weights(8, 8)))
+    kinds_after_matching(quench, graph, graph.op("Gather", block, token, axis=1))
+    shapes = {op["kind"]: op["shape"] for op in quench.json("inspect", "model.qm")["ops"]}
+    assert shapes["attention"] == [2, 1, 2, 4]

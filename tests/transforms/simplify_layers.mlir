@@ -41,3 +41,18 @@ func.func @one_hot_rows(%indices: tensor<4x1xi32>) -> tensor<4x1xf32> {
   %3 = nn.unary "abs" %2 : (tensor<4x1xf32>) -> tensor<4x1xf32>
   return %3 : tensor<4x1xf32>
 }
+
+// CHECK-LABEL: @one_row_of_a_residual_block
+// CHECK-NEXT: %[[ROW:.*]] = nn.slice %arg0
+// CHECK-NEXT: %[[X:.*]] = nn.unary "tanh" %[[ROW]]
+// CHECK-NEXT: %[[Y:.*]] = nn.linear %[[X]]
+// CHECK-NEXT: %[[SUM:.*]] = nn.binary "add" %[[X]], %[[Y]]
+// CHECK-NEXT: return %[[SUM]]
+func.func @one_row_of_a_residual_block(%x: tensor<4x2xf32>, %weights: tensor<2x2xf32>, %bias: tensor<2xf32>) -> tensor<1x2xf32> {
+  %0 = nn.unary "tanh" %x : (tensor<4x2xf32>) -> tensor<4x2xf32>
+  %1 = nn.linear %0, %weights, %bias : (tensor<4x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<4x2xf32>
+  %2 = nn.binary "add" %0, %1 : (tensor<4x2xf32>, tensor<4x2xf32>) -> tensor<4x2xf32>
+  %3 = nn.slice %2 {starts = array<i64: 3, 0>, steps = array<i64: 1, 1>, shape = array<i64: 1, 2>}
+      : (tensor<4x2xf32>) -> tensor<1x2xf32>
+  return %3 : tensor<1x2xf32>
+}

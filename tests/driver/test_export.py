@@ -76,6 +76,40 @@ def test_a_calibrated_model_becomes_qdq_and_computes_what_its_artifact_does(quen
     assert sqnr_db(direct, quench.run(samples)["head"]) > 50
 
 
+@pytest.mark.parametrize(
+    ("precision", "calibrated", "stored", "again"),
+    [
+        ("f16", False, TensorProto.FLOAT16, "f32"),
+        ("f16", True, TensorProto.FLOAT16, "f32"),
+        ("int16", True, TensorProto.INT8, "int16"),
+        ("int4", True, TensorProto.INT8, "int8"),
+        ("int8", False, TensorProto.INT8, "f32"),
+        ("int4", False, TensorProto.INT8, "f32"),
+    ],
+)
+def test_each_precision_computes_what_its_artifact_does(
+    quench, precision, calibrated, stored, again
+):
+    graph = Graph()
+    x = graph.op("Relu", graph.conv(graph.input([1, 32, 6, 6]), 32, (3, 3), pads=[1] * 4))
+    x = graph.op("Concat", x, graph.conv(x, 32), axis=1)
+    # These rows are so long that int16 must keep to fewer bits.
+    x = graph.op("Flatten", graph.op("MaxPool", x, kernel_shape=[2, 2]))
+    graph.output(graph.op("MatMul", x, np.sign(graph.weights(1600, 16)), name="y"))
+    samples = graph.samples(8)
+    quench.compile(graph, samples if calibrated else None, "--precision", precision)
+    direct = quench.run(samples)["y"]
+    flags = ("--calib", "calibration.npz") if calibrated else ()
+    exported = export(quench, graph, "--precision", precision, *flags)
+    weights = [each for each in exported.model.graph.initializer if np.prod(each.dims) >= 1024]
+    assert [each.data_type for each in weights] == [stored] * 3
+    assert sqnr_db(direct, exported.expected(samples)["y"]) > 50
+
+    summary = quench.compile(exported)
+    assert {op["precision"] for op in summary["ops"] if op["weights"]} == {again}
+    assert sqnr_db(direct, quench.run(samples)["y"]) > 50
+
+
 def recurrent(kind, gates, *rest, **attributes):
     def build(g, x):
         x = g.op("Reshape", x, [12, 2, 6])

@@ -174,3 +174,16 @@ def test_a_few_outlier_channels_in_a_residual_stream_do_no_harm(quench, norm):
     samples = {"x": np.float32((graph.samples(64)["x"] + 5 * ~quiet) * loudness)}
     expected, actual = in_int8(quench, graph, x, samples)
     assert sqnr_db(expected[..., quiet], actual[..., quiet]) > 30
+
+
+def test_what_would_overflow_f16_stays_f32(quench):
+    graph = Graph()
+    x = graph.op("Add", graph.op("MatMul", graph.input([4, 16]), graph.weights(16, 16)), 300.0)
+    x = graph.op("LayerNormalization", x, np.ones(16), np.zeros(16))
+    x = graph.op("MatMul", x, 1e6 * graph.weights(16, 16))
+    y = graph.op("MatMul", graph.op("Abs", x), graph.weights(16, 16))
+    samples = graph.output(y).samples(8)
+    ops = quench.compile(graph, samples, "--precision", "f16")["ops"]
+    layers = [(op["precision"], op["weights"]) for op in ops if op["kind"] == "linear"]
+    assert layers == [("f16", "f16"), ("f16", "f32"), ("f32", "f16")]
+    assert sqnr_db(graph.expected(samples)[y], quench.run(samples)[y]) > 60

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from benchmarks.peer import sqnr_db
 from tests.support.onnx_graph import Graph
@@ -83,3 +84,17 @@ def test_rules_mix_every_precision_in_one_model(quench):
     quench.assert_engines_agree(samples)
     message = quench.refusal("compile", "model.onnx", "-o", "a.qm", "--rules", "rules.json")
     assert "node 'c0' needs samples" in message
+
+
+@pytest.mark.parametrize(("precision", "width", "least_db"), [("f16", 2, 70), ("int8", 1, 40)])
+def test_an_embedding_table_is_stored_narrow(quench, precision, width, least_db):
+    graph = Graph()
+    # Rows of unlike magnitude, and one of zeros as for padding.
+    table = graph.weights(1100, 64) * np.arange(1100)[:, None]
+    y = graph.op("Gather", table, graph.input([1, 4], element=TensorProto.INT64))
+    summary = quench.compile(graph.output(y), None, "--precision", precision)
+    assert summary["weight_bytes"] < 1.1 * width * table.size
+    rows = quench.run({"x": np.array([[0, 1, 500, -1]])})[y][0]
+    assert not rows[0].any()
+    for row, index in zip(rows[1:], (1, 500, -1), strict=True):
+        assert sqnr_db(table[index], row) > least_db

@@ -171,9 +171,9 @@ def main() -> int:
 
     tables = []
     for threads in arguments.threads:
-        for kind, names in (("models", suite.MAIN), ("held-out models", suite.HELD_OUT)):
+        for kind, names in (("Models", suite.MAIN), ("Held-out models", suite.HELD_OUT)):
             if chosen := [each for each in workloads if each.name in names]:
-                title = f"{len(chosen)} {kind} on {report.threads_text(threads)}"
+                title = f"{kind} ({len(chosen)}) on {report.threads_text(threads)}"
                 tables.append(bench.table(title, chosen, threads))
                 speed_goals(output, title, tables[-1])
                 if names is suite.MAIN:

@@ -66,8 +66,9 @@ llvm::json::Array DecibelAxis::ticks() const {
   llvm::json::Array ticks;
   for (auto tick = std::lround(low_ / kTickDb); tick <= std::lround(high_ / kTickDb); ++tick) {
     const double decibels = kTickDb * static_cast<double>(tick);
-    ticks.push_back(llvm::json::Object{{"depth", fixed(depthOf(decibels), 1)},
-                                       {"label", fixed(decibels, 0) + " dB"}});
+    ticks.push_back(llvm::json::Object{
+        {"depth", fixed(depthOf(decibels), 1)},
+        {"label", text(decibels == kTopDb ? "≥ " : "", fixed(decibels, 0), " dB")}});
   }
   return ticks;
 }

@@ -158,6 +158,7 @@ class Page {
   /// The least accurate comes first.
   Array describeOutputs() const {
     std::vector<const TensorError*> outputs;
+    outputs.reserve(contents_.comparison.outputs.size());
     for (const TensorError& output : contents_.comparison.outputs) {
       outputs.push_back(&output);
     }

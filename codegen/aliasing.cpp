@@ -67,7 +67,7 @@ class Aliasing {
     }
   }
 
-  void run() {
+  void run(std::span<const ValueId> copied) {
     // Threads of a band read rows that others write, so nothing there is in place.
     std::vector<bool> isBanded(graph_.nodes.size());
     for (const artifact::Band& band : program_.bands) {
@@ -81,7 +81,8 @@ class Aliasing {
         tryReshapeView(node);
       } else if (const auto* slice = std::get_if<ops::Slice>(&node.op)) {
         trySliceView(node, *slice);
-      } else if (const auto* concat = std::get_if<ops::Concat>(&node.op)) {
+      } else if (const auto* concat = std::get_if<ops::Concat>(&node.op);
+                 concat && std::ranges::count(copied, node.outputs[0]) == 0) {
         tryConcatViews(node, *concat);
       }
     }
@@ -246,6 +247,8 @@ class Aliasing {
 
 }  // namespace
 
-void assignBuffers(artifact::Program& program) { Aliasing(program).run(); }
+void assignBuffers(artifact::Program& program, std::span<const ValueId> copied) {
+  Aliasing(program).run(copied);
+}
 
 }  // namespace quench::codegen

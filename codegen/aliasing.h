@@ -7,7 +7,8 @@
 namespace quench::codegen {
 
 /// Fills in the buffers and placements, but not where each buffer lies in the arena. Each output
-/// must be a distinct value that an op computes.
-void assignBuffers(artifact::Program& program);
+/// must be a distinct value that an op computes. The concats that give the `copied` values take no
+/// views.
+void assignBuffers(artifact::Program& program, std::span<const ops::ValueId> copied = {});
 
 }  // namespace quench::codegen

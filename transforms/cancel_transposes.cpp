@@ -96,8 +96,56 @@ void sinkThrough(nn::ReshapeOp op, mlir::IRRewriter& rewriter) {
   }
 }
 
-/// Merges a transpose with those before it. One that is stuck behind a reshape, as in a channel
-/// shuffle, may still be met by going up through that reshape.
+/// The axis that `op` splits in two, if a transpose then swaps those and a reshape joins them
+/// again.
+std::optional<size_t> shuffledAxisOf(nn::ReshapeOp op) {
+  auto swap = op->hasOneUse() ? mlir::dyn_cast<nn::TransposeOp>(*op->user_begin()) : nullptr;
+  auto join =
+      swap && swap->hasOneUse() ? mlir::dyn_cast<nn::ReshapeOp>(*swap->user_begin()) : nullptr;
+  const ops::Shape whole = nn::shapeOf(op.getInput());
+  if (!join || nn::shapeOf(join) != whole || nn::shapeOf(op).size() != whole.size() + 1) {
+    return std::nullopt;
+  }
+  for (size_t axis = 0; axis < whole.size(); ++axis) {
+    ops::Ints permutation = ops::identityPermutation(whole.size() + 1);
+    std::swap(permutation[axis], permutation[axis + 1]);
+    ops::Shape joined = nn::shapeOf(op);
+    joined.erase(axis);
+    joined[axis] = whole[axis];
+    if (swap.spec().permutation == permutation && joined == whole) {
+      return axis;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Shuffles the channels where the input has them. The old ops are left for dead.
+bool sinkThroughShuffle(nn::ReshapeOp op, mlir::IRRewriter& rewriter) {
+  const Transposed input(op.getInput());
+  const std::optional<size_t> shuffled = shuffledAxisOf(op);
+  if (input.isIdentity() || !shuffled) {
+    return false;
+  }
+  const size_t axis = input.permutation[*shuffled];
+  const ops::Shape whole = nn::shapeOf(input.source);
+  ops::Shape split = whole;
+  split[axis] = nn::shapeOf(op)[*shuffled + 1];
+  split.insert(axis, nn::shapeOf(op)[*shuffled]);
+  ops::Ints permutation = ops::identityPermutation(split.size());
+  std::swap(permutation[axis], permutation[axis + 1]);
+  mlir::Operation* join = *op->user_begin()->user_begin();
+  const mlir::Location inner = nn::withoutTensorName(join->getLoc());
+  mlir::Value result = nn::emit(rewriter, inner, ops::Reshape{split}, input.source);
+  result = nn::emit(rewriter, inner, ops::Transpose{permutation}, result);
+  result = nn::emit(rewriter, join->getLoc(), ops::Reshape{whole}, result);
+  rewriter.replaceAllUsesWith(
+      join->getResult(0),
+      Transposed(result).then(input.permutation).emit(rewriter, join->getLoc()));
+  return true;
+}
+
+/// Merges a transpose with those before it. One that is stuck behind a reshape, as in depth to
+/// space, may still be met by going up through that reshape.
 void mergeUpwards(nn::TransposeOp op, mlir::IRRewriter& rewriter) {
   const Transposed whole(op);
   auto reshape = whole.source.getDefiningOp<nn::ReshapeOp>();
@@ -134,7 +182,9 @@ struct CancelTransposesPass : impl::CancelTransposesBase<CancelTransposesPass> {
       if (auto agnostic = mlir::dyn_cast<nn::LayoutAgnostic>(op)) {
         sinkThrough(agnostic, rewriter);
       } else if (auto reshape = mlir::dyn_cast<nn::ReshapeOp>(op)) {
-        sinkThrough(reshape, rewriter);
+        if (!sinkThroughShuffle(reshape, rewriter)) {
+          sinkThrough(reshape, rewriter);
+        }
       } else if (auto transpose = mlir::dyn_cast<nn::TransposeOp>(op)) {
         mergeUpwards(transpose, rewriter);
       }

@@ -80,6 +80,34 @@ class Fuser {
     }
   }
 
+  /// Of two neighbouring layers on one input, the one whose result is needed sooner goes last. It
+  /// can then run in one band with its readers.
+  void orderSiblings() {
+    for (Group& group : groups_) {
+      if (group.members.empty() || !isAnchor(group.members.front())) {
+        continue;
+      }
+      Operation* next = group.members.back()->getNextNode();
+      Group* sibling = groupOf_.lookup(next);
+      if (!sibling || !isAnchor(next) ||
+          next->getOperand(0) != group.members.front()->getOperand(0)) {
+        continue;
+      }
+      Operation* after = sibling->members.back()->getNextNode();
+      const auto isReadBy = [](const Group& source, Operation* reader) {
+        return llvm::any_of(reader->getOperands(), [&](mlir::Value operand) {
+          return llvm::is_contained(source.members, operand.getDefiningOp());
+        });
+      };
+      if (isReadBy(group, after) && !isReadBy(*sibling, after) &&
+          llvm::none_of(sibling->members, [&](Operation* op) { return isReadBy(group, op); })) {
+        for (Operation* member : group.members) {
+          member->moveBefore(after);
+        }
+      }
+    }
+  }
+
  private:
   /// The group of the op's shape that holds all its readers, if there is one.
   Group* readersOf(Operation* op) {
@@ -172,7 +200,9 @@ void hoistConstants(mlir::func::FuncOp function) {
 struct FusePass : impl::FuseBase<FusePass> {
   void runOnOperation() override {
     hoistConstants(getOperation());
-    Fuser(getOperation()).mark();
+    Fuser fuser(getOperation());
+    fuser.mark();
+    fuser.orderSiblings();
   }
 };
 

@@ -4,6 +4,7 @@
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
+#include "transforms/channel_order.h"
 #include "transforms/hoist_slices.h"
 #include "transforms/passes.h"
 
@@ -215,6 +216,7 @@ struct SimplifyLayersPass : impl::SimplifyLayersBase<SimplifyLayersPass> {
     mlir::RewritePatternSet patterns(&getContext());
     patterns.add(unstridedAsConv).add(convolveWithoutBlocks).add(oneHotAsGather).add(applyToTable);
     addSliceHoistingPatterns(patterns);
+    addChannelOrderPatterns(patterns);
     simplify(getOperation(), std::move(patterns));
   }
 };

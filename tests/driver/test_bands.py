@@ -47,3 +47,12 @@ def test_int8_needs_less_memory_than_one_wide_tensor_and_stays_exact(quench):
     summary = quench.compile(graph, samples, "--effort", "plain")
     assert summary["arena_bytes"] + summary["scratch_bytes"] < SIDE * SIDE * WIDE
     quench.assert_engines_agree(samples)
+
+
+def test_a_concat_is_a_copy_where_its_views_would_leave_the_arena_idle(quench):
+    graph = Graph(5)
+    x = graph.conv(graph.input([1, 4, 16, 16], "x"), 4)
+    early = graph.conv(x, 8)
+    late = graph.conv(graph.conv(graph.conv(x, 128), 128), 96)
+    summary = quench.compile(graph.output(graph.conv(graph.op("Concat", early, late, axis=1), 4)))
+    assert summary["arena_bytes"] <= 1.1 * summary["live_bytes"]

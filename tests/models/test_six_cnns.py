@@ -45,6 +45,12 @@ def test_f32_reaches_80_db(model, evaluation, accuracy, tmp_path):
     assert all(sqnr >= 80 for sqnr in ours.values()), ours
 
 
+def test_the_arena_is_within_a_tenth_of_the_live_tensors(model, int8_artifact, tmp_path):
+    for artifact in (int8_artifact, product.compile_model(model, tmp_path / "model.qm", None)):
+        summary = Quench(tmp_path).json("inspect", artifact)
+        assert summary["live_bytes"] <= summary["arena_bytes"] <= 1.1 * summary["live_bytes"]
+
+
 def test_the_runtimes_integers_are_the_simulators(model, evaluation, int8_artifact):
     quench = Quench(int8_artifact.parent)
     assert quench.json("inspect", int8_artifact)["exact"]

@@ -86,3 +86,15 @@ func.func @a_narrowing_joins_a_result_that_others_read(%x: !f, %w: !f, %b: !bias
   %2 = nn.cast %0 {to = "f16"} : (!f) -> !h
   return %1, %2 : !f, !h
 }
+
+// CHECK-LABEL: @of_two_layers_on_one_input_the_one_that_is_read_first_goes_last
+// CHECK-NEXT: nn.linear %arg0, %arg2
+// CHECK-NEXT: nn.linear %arg0, %arg1
+// CHECK-NEXT: nn.softmax
+func.func @of_two_layers_on_one_input_the_one_that_is_read_first_goes_last(
+    %x: !f, %v: !f, %w: !f, %b: !bias) -> (!f, !f) {
+  %0 = nn.linear %x, %v, %b : (!f, !f, !bias) -> !f
+  %1 = nn.linear %x, %w, %b : (!f, !f, !bias) -> !f
+  %2 = nn.softmax %0 : (!f) -> !f
+  return %1, %2 : !f, !f
+}

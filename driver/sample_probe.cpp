@@ -13,7 +13,7 @@ namespace {
 
 // For all trials together, in the units of costOf: about half a minute of one core. A count of
 // work, unlike a clock, gives the same artifact on every machine.
-constexpr double kWork = 8e12;
+constexpr double kWork = 6e12;
 constexpr double kFewestSamples = 2;
 constexpr double kMostSamples = 64;
 

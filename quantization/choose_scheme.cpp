@@ -8,11 +8,27 @@
 namespace quench::quantization {
 namespace {
 
+// The share of the noise of weights rounded to nearest that fitting leaves, roughly.
+constexpr double kFittedShare = 0.3;
+// Bounded groups serve only CPUs without 8-bit dot products, so they may add just this share to a
+// layer's noise: 0.2 dB.
+constexpr double kNegligibleShare = 0.05;
+
+double allowedGrowth(Draft& draft, mlir::Operation* op) {
+  const NoiseModel* model = draft.noiseModelOf(op);
+  if (!model || draft.layer(op).precision != Precision::int8) {
+    return 0;
+  }
+  const Noise noise = model->predict(draft.tensor(op->getOperand(0)).map(), Precision::int8);
+  const double fromWeights = kFittedShare * noise.fromWeights;
+  return fromWeights > 0 ? 1 + kNegligibleShare * (noise.fromInput / fromWeights + 1) : 0;
+}
+
 void fitWeights(Draft& draft) {
   const SchemeWeights weights(draft.function(), draft.numbering(), draft.scheme());
   for (mlir::Operation* op : draft.numbering().ops()) {
     if (const InputMoments* moments = draft.momentsOf(op); moments && weights.bitsOf(op) > 0) {
-      draft.layer(op).weights = weights.rounded(op, moments);
+      draft.layer(op).weights = weights.rounded(op, moments, allowedGrowth(draft, op));
     }
   }
 }

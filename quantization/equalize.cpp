@@ -126,13 +126,15 @@ class Equalizer {
     }
   }
 
-  /// By class. Values before an activation count too, since there even a channel that ReLU has
-  /// silenced so far shows how much it varies.
+  /// By class. Values before an activation count too, since there even a channel that the
+  /// activation has silenced so far shows how much it varies. A transformer has thousands of them,
+  /// each for something that the samples lacked.
   std::vector<float> estimateOvershoot() const {
     std::vector<float> overshoot(room_.size());
     const float deviations = overshootFor(draft_.sampleCount());
     for (const auto& [value, classes] : draft_.classes().values()) {
-      const ChannelStatistics* statistics = draft_.statisticsOf(value);
+      const ChannelStatistics* statistics = draft_.statisticsOf(
+          isCurvedActivation(value) ? value.getDefiningOp()->getOperand(0) : value);
       for (size_t channel = 0; statistics && channel < classes.size(); ++channel) {
         const auto deviation = static_cast<float>(std::sqrt(statistics->variance(channel)));
         overshoot[classes[channel]] = std::max(overshoot[classes[channel]], deviations * deviation);
@@ -249,8 +251,9 @@ float factorFor(float room, int strength) {
 
 float overshootFor(size_t samples) {
   // With 15 photos, less than 8 lets detectors clip on the objects that those lacked, and more
-  // gives up the gain. More samples leave less unseen.
-  return std::clamp(8 * std::sqrt(15 / static_cast<float>(samples)), 2.0F, 8.0F);
+  // gives up the gain. More samples leave less unseen, but only slowly: with 100, a classifier
+  // lost 6 dB at 2.
+  return std::clamp(8 * std::sqrt(std::sqrt(15 / static_cast<float>(samples))), 4.0F, 8.0F);
 }
 
 }  // namespace quench::quantization

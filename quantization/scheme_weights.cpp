@@ -30,9 +30,10 @@ FloatWeights SchemeWeights::mapped(mlir::Operation* op) const {
   return mappedWeights(op, tensor(op->getOperand(0)).map(), tensor(op->getResult(0)).equalization);
 }
 
-QuantizedWeights SchemeWeights::rounded(mlir::Operation* op, const InputMoments* moments) const {
-  return quantizeWeights(mapped(op),
-                         {bitsOf(op), inputScaleOf(op), moments, tensor(op->getOperand(0)).map()});
+QuantizedWeights SchemeWeights::rounded(mlir::Operation* op, const InputMoments* moments,
+                                        double allowedGrowth) const {
+  return quantizeWeights(mapped(op), {bitsOf(op), inputScaleOf(op), moments,
+                                      tensor(op->getOperand(0)).map(), allowedGrowth});
 }
 
 QuantizedWeights SchemeWeights::chosen(mlir::Operation* op) const {

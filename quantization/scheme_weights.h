@@ -23,8 +23,9 @@ class SchemeWeights {
   /// Whether a map of its input or result changes the op's weights.
   bool isMapped(mlir::Operation* op) const;
   FloatWeights mapped(mlir::Operation* op) const;
-  /// Fitted to the moments, or without them to nearest.
-  QuantizedWeights rounded(mlir::Operation* op, const InputMoments* moments = nullptr) const;
+  /// Fitted to the moments, or without them to nearest. See `Rounding`.
+  QuantizedWeights rounded(mlir::Operation* op, const InputMoments* moments = nullptr,
+                           double allowedGrowth = 0) const;
   /// The scheme's own if they have the right number of bits, or else rounded to nearest.
   QuantizedWeights chosen(mlir::Operation* op) const;
 

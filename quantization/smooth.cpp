@@ -14,7 +14,7 @@ constexpr float kLopsidedRatio = 8;
 // Smoothing adds a little work to a quantize, which under a decibel does not repay.
 constexpr double kLeastGain = 1.25;
 // Overshoot is estimated for channels that ReLU can silence, and that vary far more than these.
-constexpr float kOvershootShare = 0.5F;
+constexpr float kOvershootShare = 0.25F;
 
 bool isLopsided(const ChannelStatistics& statistics) {
   std::vector<float> widths;

@@ -3,6 +3,9 @@
 #include <limits>
 #include <numeric>
 
+#include "base/integers.h"
+#include "ops/bounded_groups.h"
+
 namespace quench::quantization {
 namespace {
 
@@ -11,6 +14,9 @@ constexpr float kMaxMultiplier = 15;
 // The largest weight of a channel gets this code, between the limits of the two signs. Multipliers
 // that clip a group's largest weight to under half are not tried.
 constexpr float kLargestCode = 7.5F;
+
+// A tap is padded to whole runs of any size.
+constexpr int64_t kWidestGroup = std::ranges::max(ops::kGroupSizes);
 
 float largestOf(std::span<const float> weights) {
   const auto [lowest, highest] = std::ranges::minmax(weights);
@@ -23,6 +29,35 @@ WeightGrid WeightGrid::ofEightBits(std::span<const float> row, double leastScale
   WeightGrid grid;
   grid.scale_ = static_cast<float>(std::max(largestOf(row) / double{INT8_MAX}, leastScale));
   return grid;
+}
+
+WeightGrid WeightGrid::ofBoundedGroups(std::span<const float> row, double leastScale,
+                                       int64_t inputs, int groupSize) {
+  WeightGrid grid;
+  grid.groupSize_ = groupSize;
+  grid.inputs_ = static_cast<uint32_t>(inputs);
+  // The two groups of the last run have two sums each.
+  grid.spent_.resize(grid.sumOf(row.size() - 1, 0) / 4 * 4 + 4);
+  std::vector<float> sums(grid.spent_.size());
+  for (size_t position = 0; position < row.size(); ++position) {
+    sums[grid.sumOf(position, row[position])] += std::fabs(row[position]);
+  }
+  grid.scale_ = static_cast<float>(std::max(std::ranges::max(sums) / double{INT8_MAX}, leastScale));
+  return grid;
+}
+
+size_t WeightGrid::sumOf(size_t position, float weight) const {
+  const auto at = static_cast<uint32_t>(position);
+  const int64_t padded = at / inputs_ * roundUp(inputs_, 2 * kWidestGroup) + at % inputs_;
+  return 2 * ops::groupOf(padded, groupSize_) + (weight < 0 ? 1 : 0);
+}
+
+int8_t WeightGrid::roundWithinBound(size_t position, float weight) {
+  uint8_t& spent = spent_[sumOf(position, weight)];
+  const auto room = static_cast<float>(std::min(ops::kGroupBound - spent, INT8_MAX));
+  const auto steps = static_cast<int8_t>(nearest(weight / scale_, -room, room));
+  spent += std::abs(steps);
+  return steps;
 }
 
 WeightGrid WeightGrid::ofFourBits(std::span<const float> row, double leastScale, int64_t inputs,

@@ -15,6 +15,8 @@ constexpr double kMaxBiasSteps = 1 << 30;
 constexpr double kLeastScale = 1e-18;
 // Added to the covariance's diagonal, as a share of its mean. GPTQ's authors use the same.
 constexpr double kDamping = 0.01;
+// Bounded groups of two are no faster than the product that takes any weights.
+constexpr int kWorthwhileGroups[] = {8, 4};
 
 /// The moments of one block's inputs, after their channels have been mapped.
 class BlockMoments {
@@ -75,8 +77,7 @@ class ErrorFeedback {
   }
 
   /// Rounds this block's part of a row, and gives the mean error that it leaves in the result.
-  double round(std::span<const float> row, const WeightGrid& grid,
-               std::span<int8_t> rounded) const {
+  double round(std::span<const float> row, WeightGrid& grid, std::span<int8_t> rounded) const {
     std::vector<float> carried(size_);
     double meanError = 0;
     for (size_t index = 0; index < size_; ++index) {
@@ -142,6 +143,49 @@ std::vector<float> powerOfInputs(std::span<const BlockMoments> blocks, size_t de
   return power;
 }
 
+std::vector<WeightGrid> gridsFor(const FloatWeights& weights, const Rounding& rounding,
+                                 std::span<const float> power) {
+  const size_t channels = weights.bias.size();
+  const size_t depth = weights.values.size() / channels;
+  const int64_t inputs = weights.values.shape().back();
+  const auto forEachChannel = [&](auto gridOf) {
+    std::vector<WeightGrid> grids;
+    for (size_t channel = 0; channel < channels; ++channel) {
+      const double forBias =
+          std::fabs(weights.bias[channel]) / (rounding.inputScale * kMaxBiasSteps);
+      grids.push_back(gridOf(channel, weights.values.as<float>().subspan(channel * depth, depth),
+                             std::max(rounding.inputScale > 0 ? forBias : 0, kLeastScale)));
+    }
+    return grids;
+  };
+  if (rounding.bits == 4) {
+    const size_t groupChannels = channels / (power.size() / depth);
+    return forEachChannel([&](size_t channel, std::span<const float> row, double leastScale) {
+      return WeightGrid::ofFourBits(row, leastScale, inputs,
+                                    power.subspan(channel / groupChannels * depth, depth));
+    });
+  }
+  std::vector<WeightGrid> plain = forEachChannel(
+      [](size_t, auto row, double leastScale) { return WeightGrid::ofEightBits(row, leastScale); });
+  for (const int size : kWorthwhileGroups) {
+    if (rounding.allowedGrowth < 1 || inputs < size) {
+      continue;
+    }
+    std::vector<WeightGrid> bounded = forEachChannel([&](size_t, auto row, double leastScale) {
+      return WeightGrid::ofBoundedGroups(row, leastScale, inputs, size);
+    });
+    double growth = 0;
+    for (size_t channel = 0; channel < channels; ++channel) {
+      const double widening = bounded[channel].scale() / plain[channel].scale();
+      growth += widening * widening / static_cast<double>(channels);
+    }
+    if (growth <= rounding.allowedGrowth) {
+      return bounded;
+    }
+  }
+  return plain;
+}
+
 }  // namespace
 
 ops::Tensor QuantizedWeights::dequantized() const {
@@ -174,19 +218,12 @@ QuantizedWeights quantizeWeights(const FloatWeights& weights, const Rounding& ro
       blocks.empty() ? std::vector<float>(depth, 1) : powerOfInputs(blocks, depth);
   const size_t groupChannels = channels / (power.size() / depth);
 
-  std::vector<WeightGrid> grids;
+  std::vector<WeightGrid> grids = gridsFor(weights, rounding, power);
   for (size_t channel = 0; channel < channels; ++channel) {
-    const double forBias = std::fabs(weights.bias[channel]) / (rounding.inputScale * kMaxBiasSteps);
-    const double leastScale = std::max(rounding.inputScale > 0 ? forBias : 0, kLeastScale);
-    const std::span<const float> row = rowOf(real, channel);
-    const WeightGrid& grid = grids.emplace_back(
-        rounding.bits == 4
-            ? WeightGrid::ofFourBits(row, leastScale, shape.back(),
-                                     rowOf(std::span(power), channel / groupChannels))
-            : WeightGrid::ofEightBits(row, leastScale));
-    result.scales.push_back(grid.scale());
+    result.scales.push_back(grids[channel].scale());
     for (size_t position = 0; position < depth && blocks.empty(); ++position) {
-      rounded[channel * depth + position] = grid.round(position, row[position]);
+      const size_t index = channel * depth + position;
+      rounded[index] = grids[channel].round(position, real[index]);
     }
   }
   for (const BlockMoments& block : blocks) {

@@ -39,6 +39,9 @@ struct Rounding {
   const InputMoments* moments = nullptr;
   /// What has become of the inputs since the moments were taken.
   ChannelMap inputMap;
+  /// Eight-bit weights are made bounded in the widest groups (ops/bounded_groups.h) that multiply
+  /// their rounding noise by at most this.
+  double allowedGrowth = 0;
 };
 
 QuantizedWeights quantizeWeights(const FloatWeights& weights, const Rounding& rounding);

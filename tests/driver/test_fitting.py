@@ -97,3 +97,16 @@ def test_rounding_errors_cancel_between_correlated_inputs(quench):
         return {"x": exact_pixels(128 + values) - 128}
 
     assert gain_db(quench, graph, y, correlated) > 6
+
+
+def test_a_neuron_that_the_samples_left_silent_keeps_room_to_fire(quench):
+    graph = Graph()
+    thresholds = np.where(np.arange(64) % 2, -4.0, 1.0)
+    inner = graph.op("Add", graph.op("MatMul", graph.input([1, 16, 64]), np.eye(64)), thresholds)
+    y = graph.op("MatMul", graph.op("HardSwish", inner), graph.weights(64, 64))
+    calibration, evaluation = graph.output(y).samples(16), graph.samples(4)
+    calibration["x"] = np.minimum(calibration["x"], 2.5)
+    calibration["x"][0, 0, 0, 0] = 8
+    evaluation["x"][..., 1] = 8
+    quench.compile(graph, calibration)
+    assert sqnr_db(graph.expected(evaluation)[y], quench.run(evaluation)[y]) > 25

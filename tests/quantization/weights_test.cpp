@@ -2,8 +2,11 @@
 
 #include <array>
 #include <cmath>
+#include <random>
 
 #include <gtest/gtest.h>
+
+#include "ops/bounded_groups.h"
 
 namespace quench::quantization {
 namespace {
@@ -43,6 +46,31 @@ TEST(Weights, FourBitGroupsHaveAMultiplierEachAndEndWithTheirTap) {
   EXPECT_EQ(weights.scales, std::vector<float>{1});
   values[0] = -120;
   EXPECT_EQ(weights.dequantized(), ops::Tensor::of({1, 2, 40}, values));
+}
+
+TEST(Weights, AreBoundedInTheWidestGroupsThatTheNoiseAllows) {
+  constexpr int64_t kInputs = 44;
+  std::mt19937 random(1);
+  std::vector<float> values(kInputs * 3 * 8);
+  for (float& value : values) {
+    value = static_cast<float>(random() % 2001) - 1000;
+  }
+  const FloatWeights real{ops::Tensor::of({8, 3, kInputs}, values), std::vector<float>(8)};
+  for (const auto [growth, widest] : {std::pair(0, 0), {14, 4}, {100, 8}}) {
+    const QuantizedWeights weights = quantizeWeights(real, {.allowedGrowth = 1.0 * growth});
+    for (const int size : {4, 8}) {
+      bool bounded = true;
+      for (auto taps = weights.values.as<int8_t>(); !taps.empty(); taps = taps.subspan(kInputs)) {
+        bounded &= ops::isBounded(taps.first(kInputs), size);
+      }
+      EXPECT_EQ(bounded, size <= widest) << growth << " " << size;
+    }
+    const ops::Tensor rounded = weights.dequantized();
+    for (size_t index = 0; index < values.size(); ++index) {
+      EXPECT_NEAR(rounded.as<float>()[index], values[index],
+                  3 * weights.scales[index / (3 * kInputs)]);
+    }
+  }
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ mlir::LogicalResult hoist(nn::SliceOp slice, mlir::PatternRewriter& rewriter) {
     return mlir::failure();
   }
 
-  // The first of the slices is as early as any symbol in them is known.
+  // At the first of the slices, any symbol in them is known and none has been read yet.
   const auto users = llvm::to_vector(op->getUsers());
   rewriter.setInsertionPoint(*llvm::min_element(
       users, [](mlir::Operation* a, mlir::Operation* b) { return a->isBeforeInBlock(b); }));

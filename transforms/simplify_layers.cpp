@@ -131,7 +131,8 @@ mlir::LogicalResult convolveWithoutBlocks(nn::ConvOp op, mlir::PatternRewriter& 
     int64_t taps = nn::shapeOf(op.getWeights())[axis + 1].value();
     for (int64_t* extent :
          {&taps, &window.strides[axis], &window.padsBefore[axis], &window.padsAfter[axis]}) {
-      if ((*extent *= size) > ops::kMaxWindowExtent) {
+      *extent *= size;
+      if (*extent > ops::kMaxWindowExtent) {
         return mlir::failure();
       }
     }

@@ -29,7 +29,8 @@ std::vector<int64_t> positionsOf(mlir::Value indices, const ops::Dim& length) {
 }
 
 /// `count` positions along one axis of `shape`, and all of the other axes.
-ops::Slice bandOf(ops::Shape shape, size_t axis, int64_t start, int64_t count, int64_t step = 1) {
+ops::Slice bandOf(const ops::Shape& shape, size_t axis, int64_t start, int64_t count,
+                  int64_t step = 1) {
   ops::Slice slice{ops::Shape(shape.size(), 0), ops::Ints(shape.size(), 1), shape};
   slice.starts[axis] = start;
   slice.steps[axis] = step;

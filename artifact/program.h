@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "artifact/state.h"
 #include "ops/graph.h"
 #include "ops/image_options.h"
+#include "ops/kernel_hint.h"
 
 namespace quench::artifact {
 
@@ -87,6 +89,13 @@ struct Provenance {
   std::string options;
 };
 
+/// What timing on one processor chose. Any other ignores it.
+struct Tuning {
+  std::string processor;
+  /// By the op's index.
+  std::map<uint32_t, ops::KernelHint> hints;
+};
+
 struct Program {
   ops::Graph graph;
   MemoryPlan memory;
@@ -98,6 +107,7 @@ struct Program {
   std::vector<CalibratedRange> calibratedRanges;
   Provenance provenance;
   std::vector<StatePair> states;
+  Tuning tuning;
 };
 
 /// The greatest length of a tensor's rows, which is its pitch when it is dense.

@@ -187,6 +187,17 @@ Status readImageOptions(const schema::ImageOptions& stored, ops::ImageOptions& i
   return readEnum(stored.fit(), image.fit);
 }
 
+Status readTuning(const schema::Tuning& stored, Program& program) {
+  program.tuning.processor = view(stored.processor());
+  for (const schema::Hint* entry : *stored.hints()) {
+    QUENCH_REQUIRE(entry->op() < program.graph.nodes.size(), "there is no op ", entry->op());
+    ops::KernelHint& hint = program.tuning.hints[entry->op()];
+    QUENCH_TRY(readEnum(entry->algorithm(), hint.algorithm));
+    QUENCH_TRY(readEnum(entry->chunks(), hint.chunks));
+  }
+  return {};
+}
+
 Result<Program> readProgram(const schema::Artifact& stored, std::span<const std::byte> weights) {
   Program program;
   QUENCH_TRY(readFunction(*stored.main(), weights, program));
@@ -201,6 +212,9 @@ Result<Program> readProgram(const schema::Artifact& stored, std::span<const std:
       program.states.push_back(
           {std::string(view(pair->output())), std::string(view(pair->input()))});
     }
+  }
+  if (stored.tuning()) {
+    QUENCH_TRY(within(readTuning(*stored.tuning(), program), "kernel hints"));
   }
   const schema::Provenance& provenance = *stored.provenance();
   program.provenance = {std::string(view(provenance.compiler())),

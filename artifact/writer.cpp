@@ -186,6 +186,19 @@ class Writer {
     return schema::CreateProvenance(builder_, compiler, source, string(provenance.options));
   }
 
+  /// Null without hints.
+  Offset<schema::Tuning> tuning(const Tuning& tuning) {
+    if (tuning.hints.empty()) {
+      return 0;
+    }
+    const auto hints = vector(tuning.hints, [&](const auto& entry) {
+      const auto algorithm = string(toString(entry.second.algorithm));
+      return schema::CreateHint(builder_, entry.first, algorithm,
+                                string(toString(entry.second.chunks)));
+    });
+    return schema::CreateTuning(builder_, string(tuning.processor), hints);
+  }
+
   Offset<schema::Artifact> artifact(const Program& program) {
     const auto main = function(program);
     const auto features = vector(std::span(&kDynamicShapes, hasSymbols_ ? 1 : 0),
@@ -198,8 +211,9 @@ class Writer {
       const auto output = string(pair.output);
       return schema::CreateStatePair(builder_, output, string(pair.input));
     });
+    const auto tuned = tuning(program.tuning);
     return schema::CreateArtifact(builder_, features, main, program.memory.arenaBytes, imageOptions,
-                                  ranges, provenance(program.provenance), states);
+                                  ranges, provenance(program.provenance), states, tuned);
   }
 
   flatbuffers::FlatBufferBuilder builder_;

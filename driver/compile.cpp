@@ -1,5 +1,6 @@
 #include "driver/compile.h"
 
+#include "driver/autotune.h"
 #include "driver/blame.h"
 #include "driver/build.h"
 
@@ -39,12 +40,16 @@ Result<Comparison> measureAccuracy(const std::string& reference,
 
 Result<Compiled> compile(const std::filesystem::path& model, const CompileOptions& options,
                          Reporter& reporter) {
+  QUENCH_ASSIGN(TuningFile tuning, openTuning(options));
   QUENCH_ASSIGN(Build build, Build::run(model, options, Stage::schedule, reporter));
   Compiled compiled{.sourceBytes = build.checkpoint.sourceBytes,
                     .calibrationSamples = build.samples ? build.samples->size() : 0,
                     .budget = build.budget};
   QUENCH_ASSIGN(compiled.artifact, build.toArtifact());
   build.pipeline.reset();
+  if (options.autotunes || options.tuning) {
+    QUENCH_ASSIGN(compiled.artifact, tune(compiled.artifact, std::move(tuning), options, reporter));
+  }
   // Reading it back puts what is about to be written through the loader's validation.
   QUENCH_ASSIGN(const auto result, modelOf(compiled.artifact));
   compiled.inspection = inspect(*result, std::ssize(compiled.artifact));

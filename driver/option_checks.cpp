@@ -86,13 +86,16 @@ quantization::RangeChoice CompileOptions::effectiveRangeChoice() const {
 }
 
 Paths CompileOptions::inputPaths() const {
-  Paths paths = present({calibration, rules, scheme, holdout, labels});
+  Paths paths =
+      present({calibration, rules, scheme, holdout, labels, autotunes ? std::nullopt : tuning});
   paths.insert(paths.end(), constantFiles.begin(), constantFiles.end());
   paths.insert(paths.end(), statistics.begin(), statistics.end());
   return paths;
 }
 
-Paths CompileOptions::outputPaths() const { return present({statisticsOutput, schemeOutput}); }
+Paths CompileOptions::outputPaths() const {
+  return present({statisticsOutput, schemeOutput, autotunes ? tuning : std::nullopt});
+}
 
 Status CompileOptions::check() const {
   QUENCH_TRY(checkCalibration(*this));

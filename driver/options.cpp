@@ -205,6 +205,16 @@ constexpr OptionSpec kSpecs[] = {
        return assignEnum<ops::ImageFit>(value, options.image.fit);
      },
      Stage::import, Stage::quantize},
+    {"autotune", "", "Choose kernels by timing them on this machine", false,
+     [](Text value, CompileOptions& options) -> Status {
+       QUENCH_REQUIRE(value == "true" || value == "false", "expected true or false");
+       options.autotunes = value == "true";
+       return {};
+     },
+     Stage::schedule, Stage::schedule},
+    {"tuning", "FILE.json", "Take such choices from this file. With --autotune, add new ones to it",
+     false, [](Text value, CompileOptions& options) { return assignPath(value, options.tuning); },
+     Stage::schedule, Stage::schedule},
     {"dump-dir", "DIR", "Keep the IR after each pass in this folder", false,
      [](Text value, CompileOptions& options) { return assignPath(value, options.dumpFolder); },
      Stage::import, Stage::schedule},

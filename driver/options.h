@@ -55,6 +55,8 @@ struct CompileOptions {
   std::optional<std::filesystem::path> rules;
   ops::ImageOptions image;
   std::optional<std::filesystem::path> dumpFolder;
+  bool autotunes = false;
+  std::optional<std::filesystem::path> tuning;
   /// The options that `setOption` has set.
   std::vector<const OptionSpec*> given;
 
@@ -74,6 +76,7 @@ struct CompileOptions {
 struct OptionSpec {
   /// Without dashes.
   std::string_view name;
+  /// Empty for a switch, whose value is `true` or `false`.
   std::string_view valueName;
   std::string_view help;
   bool repeats = false;

@@ -30,8 +30,15 @@ file(GLOB families CONFIGURE_DEPENDS vector/*.cpp)
 quench_microkernels(portable SOURCES ${families})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   quench_microkernels(avx2 SOURCES ${families} FLAGS -mavx2 -mfma -mf16c)
+  quench_microkernels(avxvnni SOURCES vector/integer_depthwise.cpp vector/integer_products.cpp
+    FLAGS -mavx2 -mfma -mf16c -mavxvnni)
   quench_microkernels(avx512 SOURCES ${families} FLAGS -mfma -mf16c
     -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mprefer-vector-width=512)
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    # This pass splits `vpdpwssd` in two to shorten a chain of sums, of which a tile has plenty.
+    set_source_files_properties(vector/integer_depthwise.cpp vector/integer_products.cpp PROPERTIES
+      COMPILE_OPTIONS "-mllvm=-x86-machine-combiner=false")
+  endif()
 endif()
 
 # What the runtime adds.

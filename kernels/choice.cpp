@@ -21,11 +21,11 @@ constexpr std::array kCandidates{
 }  // namespace
 
 std::unique_ptr<Kernel> prepare(const ops::Graph& graph, const ops::Node& node,
-                                const Microkernels& microkernels) {
+                                const Microkernels& microkernels, ops::KernelHint hint) {
   const auto isEmpty = [&](ops::ValueId id) { return graph.typeOf(id).byteSize() == 0; };
   if (std::ranges::none_of(node.inputs, isEmpty) && std::ranges::none_of(node.outputs, isEmpty)) {
     for (const auto candidate : kCandidates) {
-      if (std::unique_ptr<Kernel> kernel = candidate({graph, node, microkernels})) {
+      if (std::unique_ptr<Kernel> kernel = candidate({graph, node, microkernels, hint})) {
         return kernel;
       }
     }

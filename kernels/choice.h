@@ -2,12 +2,13 @@
 #pragma once
 
 #include "kernels/kernel.h"
+#include "ops/kernel_hint.h"
 
 namespace quench::kernels {
 
 /// Takes any op of a valid graph, and falls back on the reference where no tuned kernel fits. The
 /// graph and the microkernels must outlive the kernel.
 std::unique_ptr<Kernel> prepare(const ops::Graph& graph, const ops::Node& node,
-                                const Microkernels& microkernels);
+                                const Microkernels& microkernels, ops::KernelHint hint = {});
 
 }  // namespace quench::kernels

@@ -11,11 +11,13 @@
 #include "kernels/microkernels/reductions.h"
 #include "kernels/microkernels/rows.h"
 #include "kernels/microkernels/sequences.h"
+#include "kernels/microkernels/weights.h"
 #include "kernels/microkernels/winograd.h"
 
 namespace quench::kernels {
 
 struct Microkernels : ProductKernels,
+                      WeightKernels,
                       DepthwiseKernels,
                       WinogradKernels,
                       ElementwiseKernels,
@@ -23,7 +25,12 @@ struct Microkernels : ProductKernels,
                       RowKernels,
                       SequenceKernels,
                       MovementKernels {
+  InstructionSet set;
   const char* name;
+  /// The second-level cache of one core.
+  int64_t cacheBytes;
+  /// Whether a core has just one pipe that multiplies integer vectors.
+  bool hasOneIntegerMultiplier;
 };
 
 }  // namespace quench::kernels

@@ -3,6 +3,7 @@
 #include "artifact/reader.h"
 #include "kernels/choice.h"
 #include "kernels/instruction_set.h"
+#include "runtime/processors.h"
 
 namespace quench::runtime {
 
@@ -10,6 +11,8 @@ Model::Model(artifact::Program program, MappedFile file)
     : file_(std::move(file)), program_(std::move(program)) {}
 
 Model::~Model() = default;
+
+std::string_view Model::kernelName(size_t node) const { return kernels_[node]->name(); }
 
 Result<std::shared_ptr<const Model>> Model::load(const std::string& path) {
   QUENCH_ASSIGN(MappedFile file, within(MappedFile::open(path), path));
@@ -29,8 +32,12 @@ Result<std::shared_ptr<const Model>> Model::prepare(artifact::Program program, M
   model->microkernels_ = microkernels;
   const ops::Graph& graph = model->program_.graph;
   model->kernels_.reserve(graph.nodes.size());
+  const auto& [processor, hints] = model->program_.tuning;
+  const bool isTuned = !hints.empty() && processor == processorName(microkernels->name);
   for (const ops::Node& node : graph.nodes) {
-    model->kernels_.push_back(kernels::prepare(graph, node, *microkernels));
+    const auto found = isTuned ? hints.find(model->kernels_.size()) : hints.end();
+    const ops::KernelHint hint = found == hints.end() ? ops::KernelHint() : found->second;
+    model->kernels_.push_back(kernels::prepare(graph, node, *microkernels, hint));
   }
   return model;
 }

@@ -30,6 +30,8 @@ class Model {
   std::string_view instructionSet() const { return instructionSet_; }
   const kernels::Microkernels& microkernels() const { return *microkernels_; }
   const kernels::Kernel& kernelOf(size_t node) const { return *kernels_[node]; }
+  /// As a profile shows it.
+  std::string_view kernelName(size_t node) const;
 
  private:
   Model(artifact::Program program, MappedFile file);

@@ -8,6 +8,7 @@
 #include <sched.h>
 
 #include "base/integers.h"
+#include "base/text.h"
 
 namespace quench::runtime {
 namespace {
@@ -61,6 +62,22 @@ std::optional<int> cgroupProcessors(const std::string& root) {
 int usableProcessors() {
   const int allowed = std::max(affinityProcessors(), 1);
   return std::min(allowed, cgroupProcessors().value_or(allowed));
+}
+
+std::string processorName(std::string_view instructionSet) {
+  // These fields say it on x86 and on Arm. The first empty line ends the first processor's.
+  constexpr std::string_view kFields[] = {"model name\t", "cpu family\t", "model\t",
+                                          "CPU implementer\t", "CPU part\t"};
+  std::ifstream facts("/proc/cpuinfo");
+  std::string name;
+  for (std::string line; std::getline(facts, line) && !line.empty();) {
+    const size_t colon = line.find(": ");
+    const auto startsLine = [&](std::string_view field) { return line.starts_with(field); };
+    if (colon != std::string::npos && std::ranges::any_of(kFields, startsLine)) {
+      name += text(std::string_view(line).substr(colon + 2), ", ");
+    }
+  }
+  return text(name, instructionSet);
 }
 
 }  // namespace quench::runtime

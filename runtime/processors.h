@@ -1,8 +1,9 @@
-// How many threads this process can keep busy.
+// The processors of this machine: what they are, and how many this process can keep busy.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace quench::runtime {
 
@@ -12,5 +13,8 @@ int usableProcessors();
 /// The tightest CPU quota of the process's cgroup and its ancestors, in processors, rounded up.
 /// `root` goes before the paths in /proc and /sys.
 std::optional<int> cgroupProcessors(const std::string& root = "");
+
+/// The CPU's model with an instruction set: what a choice of kernels holds for.
+std::string processorName(std::string_view instructionSet);
 
 }  // namespace quench::runtime

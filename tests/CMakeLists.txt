@@ -17,6 +17,25 @@ endfunction()
 quench_unit_tests(ops quench_ops)
 
 quench_unit_tests(kernels quench_kernels)
+# The integer kernels that many machines cannot run are tested through SIMDe as well.
+find_path(QUENCH_SIMDE simde/x86/avx512.h)
+quench_require(QUENCH_SIMDE SIMDe libsimde-dev)
+function(quench_emulate set)
+  set(target quench_emulated_${set})
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/kernels/vector/)
+  add_library(${target} OBJECT ${ARGN})
+  quench_own_target(${target})
+  target_include_directories(${target} SYSTEM BEFORE PRIVATE kernels/emulation)
+  target_compile_definitions(${target} PRIVATE
+    QUENCH_TARGET=${set} QUENCH_EMULATED_AS=emulated_${set})
+  target_compile_options(${target} PRIVATE -O1 -fno-inline -Wno-psabi)
+  # The linter sees these sources through the real instruction sets.
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(test_kernels PRIVATE ${target})
+endfunction()
+quench_emulate(avxvnni integer_depthwise.cpp integer_products.cpp)
+quench_emulate(avx512 integer_depthwise.cpp integer_products.cpp weights.cpp winograd.cpp)
+
 add_test(NAME kernels.InstructionSetsShareNoCode
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
     "-DOBJECTS=$<TARGET_PROPERTY:quench_microkernels,INTERFACE_SOURCES>"

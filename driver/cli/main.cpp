@@ -82,6 +82,11 @@ void addCompileOption(CLI::App* parser, const driver::OptionSpec& spec,
     }
     return true;
   };
+  if (spec.valueName.empty()) {
+    const auto turn = [set](int64_t count) { set({count > 0 ? "true" : "false"}); };
+    parser->add_flag_function(text("--", spec.name), turn, std::string(spec.help));
+    return;
+  }
   parser->add_option(text("--", spec.name), set, std::string(spec.help))
       ->type_name(std::string(spec.valueName))
       ->multi_option_policy(spec.repeats ? CLI::MultiOptionPolicy::TakeAll

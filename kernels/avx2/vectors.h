@@ -50,9 +50,9 @@ struct Vectors {
   static constexpr int kBytes = 32;
   /// Twelve sums leave four of the 16 registers for weights, an input and a product.
   static constexpr int kTileRows[] = {8, 6};
-  /// `vpmaddwd` on i16. `vpmaddubsw` takes twice as many products, but saturates.
-  static constexpr int kDotDepth = 2;
-  static constexpr int kStackedColumns = 16;
+  static constexpr int kRegisters = 16;
+  static constexpr ByteProduct kByteProducts = ByteProduct::saturating;
+  static constexpr bool kIsTuned = true;
 
   static Floats loadFloats(const std::byte* from, int64_t count) {
     if (count == kLanes) [[likely]] {
@@ -61,6 +61,9 @@ struct Vectors {
     const __m256i mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)),
                                             _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
     return _mm256_maskload_ps(reinterpret_cast<const float*>(from), mask);
+  }
+  static Floats loadHalves(const std::byte* from, int64_t count) {
+    return _mm256_cvtph_ps(loadBytes(from, 2 * count));
   }
   /// In pieces, since a masked store takes some 40 micro-operations on Zen 2.
   static void store(std::byte* to, Floats value, int64_t count) {
@@ -87,32 +90,35 @@ struct Vectors {
     const int64_t bytes = count == kLanes ? read<int64_t>(from) : loadFewBytes(from, count);
     return Ints(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bytes)));
   }
+  static Pack<uint16_t, 16> loadWords(const std::byte* from, int64_t count) {
+    return Pack<uint16_t, 16>(_mm256_cvtepi8_epi16(loadBytes(from, count)));
+  }
   static Ints splat(int32_t value) { return Ints(_mm256_set1_epi32(value)); }
   static Floats toFloats(Ints value) { return _mm256_cvtepi32_ps(__m256i(value)); }
 
-  /// Widening as they are used keeps weights at one byte each, in place. The shuffle and the shift
-  /// run on other pipes than the multiplications.
-  static Ints loadWeights(const std::byte* from, int step) {
+  static Ints widenWeights(const std::byte* from, int lane) {
     const __m256i firstPairs = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 0, 1, 1, 4, 4, 5, 5, 8, 8, 9, 9, 12, 12, 13, 13));
     const __m256i pairs =
-        _mm256_add_epi8(firstPairs, _mm256_set1_epi8(static_cast<char>(2 * step)));
+        _mm256_add_epi8(firstPairs, _mm256_set1_epi8(static_cast<char>(2 * lane)));
     return Ints(_mm256_srai_epi16(_mm256_shuffle_epi8(read<__m256i>(from), pairs), 8));
   }
-  static Ints dot(Ints sum, Ints staged, Ints weights) {
-    sum += Ints(_mm256_madd_epi16(__m256i(staged), __m256i(weights)));
+  static Ints dotWords(Ints sum, Ints inputs, Ints weights) {
+    sum += Ints(_mm256_madd_epi16(__m256i(inputs), __m256i(weights)));
     // Left free to regroup these sums, compilers hold products back until the registers run out.
-    asm("" : "+x"(sum));
+    hideFromOptimizer(sum);
     return sum;
   }
-  static void stack(std::byte* to, const std::byte* const* rows, int64_t offset, int64_t count,
-                    int32_t zeroPoint) {
-    const __m128i upper = loadBytes(rows[0] + offset, count);
-    const __m128i lower = loadBytes(rows[1] + offset, count);
-    const __m256i zero = _mm256_set1_epi16(static_cast<int16_t>(zeroPoint));
-    write(to, _mm256_sub_epi16(_mm256_cvtepi8_epi16(_mm_unpacklo_epi8(upper, lower)), zero));
-    write(to + kBytes,
-          _mm256_sub_epi16(_mm256_cvtepi8_epi16(_mm_unpackhi_epi8(upper, lower)), zero));
+  static Pack<uint16_t, 16> multiplyBytes(Ints inputs, Ints weights) {
+    return Pack<uint16_t, 16>(_mm256_maddubs_epi16(__m256i(inputs), __m256i(weights)));
+  }
+  template <class Element>
+  static Ints stackWords(const std::byte* upper, const std::byte* lower, int64_t count) {
+    const __m128i a = loadBytes(upper, count * sizeof(Element));
+    const __m128i b = loadBytes(lower, count * sizeof(Element));
+    return Ints(sizeof(Element) == 1
+                    ? _mm256_cvtepi8_epi16(_mm_unpacklo_epi8(a, b))
+                    : _mm256_set_m128i(_mm_unpackhi_epi16(a, b), _mm_unpacklo_epi16(a, b)));
   }
 
   /// Only the upper limit is applied to floats. NaN and all that is too low convert to negative
@@ -125,12 +131,16 @@ struct Vectors {
           low_(_mm256_set1_epi8(static_cast<int8_t>(finish.low))) {}
 
     Bytes operator()(Floats a, Floats b, Floats c, Floats d) const {
+      return pack(limit(a), limit(b), limit(c), limit(d));
+    }
+    Floats limit(Floats x) const { return lesser(high_, x); }
+    Bytes pack(Floats a, Floats b, Floats c, Floats d) const {
       const __m256i bytes = _mm256_max_epi8(_mm256_packs_epi16(words(a, b), words(c, d)), low_);
       return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
     }
 
    private:
-    __m256i round(Floats x) const { return _mm256_cvtps_epi32(lesser(high_, x).lanes); }
+    static __m256i round(Floats x) { return _mm256_cvtps_epi32(x.lanes); }
     __m256i words(Floats a, Floats b) const {
       return _mm256_adds_epi16(_mm256_packs_epi32(round(a), round(b)), zeroPoint_);
     }

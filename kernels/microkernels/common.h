@@ -9,8 +9,15 @@
 
 namespace quench::kernels {
 
-/// Each includes the one before it.
-enum class InstructionSet : uint8_t { portable, avx2, avx512 };
+/// From the slowest up. Only tests have the emulated ones.
+enum class InstructionSet : uint8_t {
+  portable,
+  avx2,
+  avxvnni,
+  avx512,
+  emulated_avxvnni,
+  emulated_avx512
+};
 
 /// Output channels that lie side by side in packed weights: one 512-bit vector of sums, two of 256
 /// bits or four of 128.
@@ -39,6 +46,8 @@ struct Finish {
   int32_t zeroPoint;
   float low;
   float high;
+  /// Whether a result that is not i8 is i16, and not f32. Only ops with weights have those.
+  bool isWord = false;
 };
 
 /// One function for f32 inputs and one for i8.

@@ -1,15 +1,18 @@
 // The microkernels of depthwise convolution.
+//
+// They read their input in place. The same channel of several input rows is *stacked* into one
+// lane as it is loaded, so that one dot product does a column of the window. Floats stack one row.
 #pragma once
 
 #include "kernels/microkernels/products.h"
 
 namespace quench::kernels {
 
-/// One output row of a depthwise convolution, whose inputs and weights are 32-bit lanes.
+/// One output row, or two whose windows are one input row apart.
 struct DepthwiseCall {
-  /// The input rows that take part.
+  /// The input rows of each stack in turn.
   const std::byte* const* rows;
-  int64_t rowCount;
+  int64_t stacks;
   /// Where each row's first pixel is, the step to the next, and how many there are.
   int64_t inputOffset;
   int64_t inputPitch;
@@ -20,21 +23,53 @@ struct DepthwiseCall {
   int64_t stride;
   int64_t dilation;
   int64_t padBefore;
-  /// From the first row's first tap, with the pitch of taps.
+  /// Vectors as [channels][output row][stack][column], with the pitch of the first axis. The last
+  /// vector of channels ends at the last channel, and so may overlap the one before it.
   Source weights;
   int64_t pixels;
   int64_t channels;
   ChannelTerms terms;
   Destination result;
+  /// From the first output row to the second.
+  int64_t resultRowStep;
   Finish finish;
 };
 
+/// What the choice of a microkernel depends on.
+struct DepthwiseShape {
+  int64_t kernelHeight;
+  int64_t kernelWidth;
+  int64_t stride;
+  int64_t dilation;
+  int64_t channels;
+};
+
+struct DepthwiseChoice {
+  /// The bytes of a weight and of a stacked input: f32, i16, or i8 and `x + 128`.
+  int64_t slotBytes;
+  /// For one output row, and for two or null.
+  struct {
+    void (*function)(const DepthwiseCall&);
+    /// The slots of a lane that are used.
+    int64_t stackRows;
+  } forRows[2];
+};
+
+using DepthwiseChooser = DepthwiseChoice (*)(const DepthwiseShape&);
+
 struct DepthwiseKernels {
-  ByType<DepthwiseCall> depthwise;
-  void (*stageStacked)(const StagingCall&);
+  /// By the type of the input.
+  struct {
+    DepthwiseChooser f32;
+    DepthwiseChooser f16;
+    DepthwiseChooser i8;
+    DepthwiseChooser i16;
+  } depthwise;
 };
 
 template <InstructionSet>
-void installDepthwise(DepthwiseKernels& table);
+void installFloatDepthwise(DepthwiseKernels& table);
+template <InstructionSet>
+void installIntegerDepthwise(DepthwiseKernels& table);
 
 }  // namespace quench::kernels

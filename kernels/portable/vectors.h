@@ -70,10 +70,13 @@ struct Vectors {
   static constexpr int kBytes = 16;
   /// The rows of a product's tile that is one vector wide, two wide, and so on.
   static constexpr int kTileRows[] = {8, 4, 4, 3};
-  /// The staged activations, and the weights, in each lane of `dot`.
-  static constexpr int kDotDepth = 2;
-  /// The most columns that `stack` takes.
-  static constexpr int kStackedColumns = 8;
+  static constexpr int kRegisters = 16;
+  /// With `exact` come `dotBytes` and `stackBytes`, which are like those for words, on four u8 that
+  /// hold `x + 128`. With `saturating` comes `multiplyBytes`, which is `vpmaddubsw`.
+  static constexpr ByteProduct kByteProducts = ByteProduct::none;
+  /// Whether kernels for particular windows repay their size. With this comes `loadWords`, which
+  /// widens twice `kLanes` of i8 to i16.
+  static constexpr bool kIsTuned = false;
 
   // A `count` is from 1 to a whole vector, and no memory is touched beyond it.
 
@@ -88,6 +91,14 @@ struct Vectors {
   }
   static Floats loadFloats(const std::byte* from, int64_t count) {
     return loadFirst<Pack<float, 4>>(from, count * kLaneBytes);
+  }
+  /// From f16. The product moves the exponent, and makes a subnormal normal.
+  static Floats loadHalves(const std::byte* from, int64_t count) {
+    const Ints bits = __builtin_convertvector(loadFirst<Pack<uint16_t, 4>>(from, 2 * count), Ints);
+    const Ints fields = (bits & 0x7FFF) << 13;
+    const Ints finite = Ints(Pack<float, 4>(fields) * 0x1p112F);
+    const Ints magnitude = (bits & 0x7C00) == 0x7C00 ? fields | 0x7F800000 : finite;
+    return Pack<float, 4>(magnitude | (bits & 0x8000) << 16);
   }
   static void store(std::byte* to, Floats value, int64_t count) {
     if (count == kLanes) {
@@ -111,23 +122,24 @@ struct Vectors {
     return __builtin_convertvector(__builtin_bit_cast(Signed, value), Pack<float, 4>);
   }
 
-  /// Of the four i8 in each lane of packed weights, the `kDotDepth` for one step.
-  static Ints loadWeights(const std::byte* from, int step) {
-    const Ints block = loadInts(from) >> (16 * step);
+  /// Of the four i8 in each lane of packed weights, the first or the second two, as i16.
+  static Ints widenWeights(const std::byte* from, int lane) {
+    const Ints block = loadInts(from) >> (16 * lane);
     return (signedField(block, 0, 8) & 0xFFFF) | signedField(block, 8, 8) << 16;
   }
-  static Ints dot(Ints sum, Ints staged, Ints weights) {
-    return sum + signedField(staged, 0, 16) * signedField(weights, 0, 16) +
-           signedField(staged, 16, 16) * signedField(weights, 16, 16);
+  /// Adds the products of the two i16 in each lane.
+  static Ints dotWords(Ints sum, Ints inputs, Ints weights) {
+    return sum + signedField(inputs, 0, 16) * signedField(weights, 0, 16) +
+           signedField(inputs, 16, 16) * signedField(weights, 16, 16);
   }
-  /// Stages `count` columns at `offset` in `kDotDepth` rows, with a column to each lane. It may
-  /// write all `kStackedColumns` lanes.
-  static void stack(std::byte* to, const std::byte* const* rows, int64_t offset, int64_t count,
-                    int32_t zeroPoint) {
-    for (int64_t index = 0; index < count * kDotDepth; ++index) {
-      const auto x = read<int8_t>(rows[index % kDotDepth] + offset + index / kDotDepth);
-      write(to + index * sizeof(int16_t), static_cast<int16_t>(x - zeroPoint));
-    }
+  /// Puts an element of each row into each lane, as i16.
+  template <class Element>
+  static Ints stackWords(const std::byte* upper, const std::byte* lower, int64_t count) {
+    const auto load = [&](const std::byte* from) {
+      return __builtin_convertvector(loadFirst<Pack<Element, 4>>(from, count * sizeof(Element)),
+                                     Ints);
+    };
+    return (load(upper) & 0xFFFF) | load(lower) << 16;
   }
 
   /// `store` of docs/arithmetic.md for an i8 result, within the limits of a fused clamp.
@@ -138,7 +150,11 @@ struct Vectors {
           high_(finish.high - static_cast<float>(finish.zeroPoint)),
           zeroPoint_(finish.zeroPoint) {}
 
-    Bytes operator()(Floats a, Floats b, Floats c, Floats d) const {
+    Bytes operator()(Floats a, Floats b, Floats c, Floats d) const { return pack(a, b, c, d); }
+    /// The same in two steps. The first may be left out for values within the range of i32, if the
+    /// upper limit is that of i8.
+    Floats limit(Floats x) const { return x; }
+    Bytes pack(Floats a, Floats b, Floats c, Floats d) const {
       const Pack<int8_t, 4> quarters[] = {narrow(a), narrow(b), narrow(c), narrow(d)};
       return read<Bytes>(bytesOf(quarters));
     }

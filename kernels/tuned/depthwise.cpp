@@ -1,5 +1,4 @@
-// Depthwise convolution. f32 is read in place. For i8, several input rows are stacked into the
-// lanes of one staged row, and a small ring keeps each stack for the later output rows that use it.
+// Depthwise convolution, one or two output rows at a time, with the input read in place.
 #include <cstring>
 
 #include "kernels/tuned/epilogue.h"
@@ -13,47 +12,81 @@ struct Depthwise {
   const ops::Window* window;
   const ops::Rescale* rescale;
   ops::Extents shape;
-  /// How many rows of the window share a lane, and how many such stacks it has.
-  int64_t stackRows;
-  int64_t stacks;
-  /// Lanes as [stack][column][channel], with the channels padded to whole blocks.
+  DepthwiseChoice choice;
+  /// The most output rows of one call.
+  int64_t outputRows = 1;
+  int64_t stacks = 0;
+  /// As `DepthwiseCall` describes them.
   AlignedBytes weights;
-  int64_t tapBytes;
+  int64_t weightPitch = 0;
   ChannelConstants constants;
+  /// A lane of zero points, as they are stacked.
+  int32_t padding = 0;
 };
 
-Depthwise pack(const Site& site, const ops::Conv& conv) {
-  const ops::Rescale* rescale = ops::rescaleOf(site.node.op);
-  const ops::Extents shape = site.inputExtents(1);
-  const int64_t width = shape[shape.size() - 2];
-  const int64_t height = ops::elementCount(ops::spatialAxes(shape)) / width;
-  const int64_t stackRows = rescale ? site.microkernels.dotDepth : 1;
-  const int64_t stacks = ceilDiv(height, stackRows);
-  const int64_t tapLanes = roundUp(shape[0], kOutputBlock);
-  Depthwise op{&conv.window,
-               rescale,
-               shape,
-               stackRows,
-               stacks,
-               AlignedBytes(stacks * width * tapLanes * kLaneBytes),
-               tapLanes * kLaneBytes,
-               {site, 1}};
-  const AlignedBytes plain = unpackWeights(site);
-  const int32_t zero = stagedZero(site.microkernels, rescale);
-  for (int64_t channel = 0, index = 0; channel < shape[0]; ++channel) {
-    for (int64_t y = 0; y < height; ++y) {
-      for (int64_t x = 0; x < width; ++x, ++index) {
-        const int64_t lane = (y / stackRows * width + x) * tapLanes + channel;
-        const int64_t slot = lane * stackRows + y % stackRows;
-        if (!rescale) {
-          op.weights.as<float>()[slot] = plain.as<float>()[index];
-        } else if (stackRows == kLaneBytes) {
-          op.weights.as<int8_t>()[slot] = plain.as<int8_t>()[index];
-          op.constants.discount(channel, zero, plain.as<int8_t>()[index]);
-        } else {
-          op.weights.as<int16_t>()[slot] = plain.as<int8_t>()[index];
+/// At stride one, a dilated row is that many interleaved rows with no dilation.
+int64_t phasesOf(const ops::WindowAxis& axis) { return axis.stride == 1 ? axis.dilation : 1; }
+
+DepthwiseChooser chooserFor(const Microkernels& microkernels, ops::ElementType input) {
+  using enum ops::ElementType;
+  const auto& choosers = microkernels.depthwise;
+  if (input == f32 || input == f16) {
+    return input == f32 ? choosers.f32 : choosers.f16;
+  }
+  return input == i8 ? choosers.i8 : choosers.i16;
+}
+
+/// `plain` is [channel][y][x].
+template <class Weight, class Slot>
+void packWeights(const Weight* plain, int64_t height, int64_t width, int64_t lanes, Depthwise& op) {
+  constexpr int64_t kSlots = kLaneBytes / sizeof(Slot);
+  const int64_t channels = op.shape[0];
+  const int64_t count = std::min(channels, lanes);
+  const int64_t stackRows = op.choice.forRows[op.outputRows - 1].stackRows;
+  op.stacks = ceilDiv(height + op.outputRows - 1, stackRows);
+  op.weightPitch = op.outputRows * op.stacks * width * lanes * kLaneBytes;
+  op.weights = AlignedBytes::zeroed(ceilDiv(channels, lanes) * op.weightPitch);
+  for (int64_t vector = 0; vector * lanes < channels; ++vector) {
+    const Weight* first = plain + std::min(vector * lanes, channels - count) * height * width;
+    for (int64_t row = 0; row < op.outputRows; ++row) {
+      for (int64_t y = 0; y < height; ++y) {
+        const int64_t stack = (vector * op.outputRows + row) * op.stacks + (y + row) / stackRows;
+        Slot* slots =
+            op.weights.as<Slot>() + stack * width * lanes * kSlots + (y + row) % stackRows;
+        for (int64_t x = 0; x < width; ++x) {
+          for (int64_t lane = 0; lane < count; ++lane) {
+            slots[(x * lanes + lane) * kSlots] = first[(lane * height + y) * width + x];
+          }
         }
       }
+    }
+  }
+}
+
+Depthwise pack(const Site& site, const ops::Conv& conv, const ops::WindowAxis& height,
+               const ops::WindowAxis& width) {
+  Depthwise op{.window = &conv.window,
+               .rescale = ops::rescaleOf(site.node.op),
+               .shape = site.inputExtents(1),
+               .constants = {site, 1}};
+  op.choice = chooserFor(site.microkernels, site.input(0).type.element)(
+      {height.size, width.size, width.stride, width.dilation / phasesOf(width), conv.groups});
+  op.outputRows = op.choice.forRows[1].function && height.stride == 1 ? 2 : 1;
+  const AlignedBytes plain = unpackWeights(site);
+  const int64_t lanes = site.microkernels.lanes;
+  if (!op.rescale) {
+    packWeights<float, float>(plain.as<float>(), height.size, width.size, lanes, op);
+    return op;
+  }
+  const bool isBytes = op.choice.slotBytes == 1;
+  (isBytes ? packWeights<int8_t, int8_t>
+           : packWeights<int8_t, int16_t>)(plain.as<int8_t>(), height.size, width.size, lanes, op);
+  const uint32_t zero = op.rescale->inputZeroPoints[0] - (isBytes ? INT8_MIN : 0);
+  op.padding = static_cast<int32_t>(isBytes ? zero * 0x01010101 : (zero & 0xFFFF) * 0x00010001);
+  const int64_t taps = height.size * width.size;
+  for (int64_t channel = 0; channel < conv.groups; ++channel) {
+    for (const int8_t weight : std::span(plain.as<int8_t>() + channel * taps, taps)) {
+      op.constants.discount(channel, zero * weight);
     }
   }
   return op;
@@ -72,19 +105,17 @@ class DepthwiseTask final : public Task {
     height_ = axes[1];
     width_ = axes[2];
     channels_ = input.columns();
+    elementBytes_ = input.elementBytes();
     inputPitch_ = input.pitchBytes();
     rows_ = result.shape[0] * height_.output;
-    epilogue_.bind(operands, width_.output, channels_);
-    // A cycle for every two multiplications, and about four to load, convert and store.
+    epilogue_.bind(operands, op_.outputRows * width_.output, channels_);
+    // A cycle for every two multiplications, and about five to load, convert and store.
     const int64_t vectors = result.rows() * ceilDiv(channels_, microkernels_.lanes);
-    parts_ = team.partsFor(saturatingMultiply(vectors, op_.stacks * width_.size / 2 + 4), rows_);
-
-    slots_ = op_.rescale ? (op_.stacks - 1) * op_.stackRows + 1 : 0;
-    slotBytes_ = roundUp(width_.input * channels_ * kLaneBytes + kStagingSlack, kCacheLine);
-    paddingRowBytes_ = op_.rescale ? (width_.input - 1) * inputPitch_ + channels_ : 0;
-    const int64_t listBytes = op_.stacks * sizeof(std::byte*) + slots_ * sizeof(int64_t);
-    return {parts_,
-            epilogue_.placeScratchAfter(slots_ * slotBytes_ + listBytes + paddingRowBytes_)};
+    parts_ = team.partsFor(saturatingMultiply(vectors, op_.stacks * width_.size / 2 + 5), rows_);
+    listBytes_ = roundUp(op_.stacks * kLaneBytes * sizeof(std::byte*), kCacheLine);
+    paddingRowBytes_ =
+        op_.rescale ? (width_.input - 1) * inputPitch_ + channels_ * elementBytes_ : 0;
+    return {parts_, epilogue_.placeScratchAfter(listBytes_ + paddingRowBytes_)};
   }
 
   Status run(const Call& call) const override {
@@ -94,110 +125,84 @@ class DepthwiseTask final : public Task {
 
   int64_t bandUnit() const override { return 1; }
   void produce(const Call& call, Range rows) const override {
-    const Scratch scratch = carve(call.scratch);
-    if (op_.rescale) {
-      std::memset(scratch.paddingRow, op_.rescale->inputZeroPoints[0], paddingRowBytes_);
-    }
     // Under dilation it is rows that far apart which share inputs, so those run one after another.
-    const int64_t skip = height_.stride == 1 ? height_.dilation : 1;
+    const int64_t skip = phasesOf(height_);
+    bool hasPaddingRow = false;
     forEachBand(rows, height_.output, height_.output, [&](int64_t image, Range band) {
-      const std::byte* input = call.data[0] + image * height_.input * rowBytes();
-      const int64_t end =
-          std::min(height_.source(band.end - 1, height_.size - 1) + 1, height_.input);
-      std::fill_n(scratch.slotRows, slots_, kSaturated);
+      const bool pads = height_.source(band.begin, 0) < 0 ||
+                        height_.source(band.end - 1, height_.size - 1) >= height_.input;
+      if (op_.rescale && pads && !std::exchange(hasPaddingRow, true)) {
+        fillElements(call.scratch + listBytes_, paddingRowBytes_, elementBytes_,
+                     op_.rescale->inputZeroPoints[0]);
+      }
       for (int64_t first = band.begin; first < std::min(band.begin + skip, band.end); ++first) {
-        for (int64_t y = first; y < band.end; y += skip) {
-          const Range stacks =
-              op_.rescale ? stageRows(input, y, end, scratch) : findRows(input, y, scratch);
-          produceRow(call, scratch, stacks, (image * height_.output + y) * width_.output);
+        for (int64_t y = first; y < band.end; y += op_.outputRows * skip) {
+          produceRows(call, image, y, y + skip < band.end ? op_.outputRows : 1);
         }
       }
     });
   }
 
  private:
-  struct Scratch {
-    std::byte* slots;
-    /// The first input row of the stack in each slot.
-    int64_t* slotRows;
-    /// What the next output row reads.
-    const std::byte** rows;
-    std::byte* paddingRow;
-  };
-
-  Scratch carve(std::byte* memory) const {
-    auto* slotRows = reinterpret_cast<int64_t*>(memory + slots_ * slotBytes_);
-    auto* rows = reinterpret_cast<const std::byte**>(slotRows + slots_);
-    return {memory, slotRows, rows, reinterpret_cast<std::byte*>(rows + op_.stacks)};
-  }
-
-  int64_t rowBytes() const { return width_.input * inputPitch_; }
-
-  /// These two list the rows that output row `y` reads, and say which of the window's they are.
-  Range findRows(const std::byte* image, int64_t y, const Scratch& scratch) const {
-    const Range taps = tapsWithin(height_, y, 0, height_.input);
-    for (int64_t tap = taps.begin; tap < taps.end; ++tap) {
-      scratch.rows[tap - taps.begin] = image + height_.source(y, tap) * rowBytes();
+  /// Lists the input rows of `count` output rows from `y` on, and gives the stacks that they make.
+  Range listRows(const Call& call, int64_t image, int64_t y, int64_t count) const {
+    const int64_t rowBytes = width_.input * inputPitch_;
+    const std::byte* input = call.data[0] + image * height_.input * rowBytes;
+    auto* list = reinterpret_cast<const std::byte**>(call.scratch);
+    const Range stacks =
+        op_.rescale ? Range{0, op_.stacks} : tapsWithin(height_, y, 0, height_.input);
+    const int64_t stackRows = op_.choice.forRows[count - 1].stackRows;
+    for (int64_t tap = stacks.begin * stackRows; tap < stacks.end * stackRows; ++tap) {
+      // A row beyond the windows meets only zero weights, so the last one stands in.
+      const int64_t row = height_.source(y, std::min(tap, height_.size + count - 2));
+      *list++ =
+          row >= 0 && row < height_.input ? input + row * rowBytes : call.scratch + listBytes_;
     }
-    return taps;
+    return stacks;
   }
 
-  /// The band needs no input row from `end` on.
-  Range stageRows(const std::byte* image, int64_t y, int64_t end, const Scratch& scratch) const {
-    const bool isDense = inputPitch_ == channels_;
-    for (int64_t stack = 0; stack < op_.stacks; ++stack) {
-      const int64_t top = height_.source(y, stack * op_.stackRows);
-      const int64_t slot = slots_ == 1 ? 0 : floorMod(floorDiv(top, height_.dilation), slots_);
-      StagingCall staging{.pitch = inputPitch_,
-                          .rows = isDense ? 1 : width_.input,
-                          .columns = isDense ? width_.input * channels_ : channels_,
-                          .zeroPoint = op_.rescale->inputZeroPoints[0],
-                          .result = scratch.slots + slot * slotBytes_};
-      scratch.rows[stack] = staging.result;
-      if (std::exchange(scratch.slotRows[slot], top) == top) {
-        continue;
-      }
-      for (int64_t index = 0; index < op_.stackRows; ++index) {
-        // A row beyond the window meets only zero weights, so one that is in cache stands in.
-        const int64_t row = top + std::min(index, height_.size - 1) * height_.dilation;
-        staging.inputs[index] =
-            row >= 0 && row < end ? image + row * rowBytes() : scratch.paddingRow;
-      }
-      microkernels_.stageStacked(staging);
-    }
-    return {0, op_.stacks};
-  }
-
-  /// At stride one, a dilated row is that many interleaved rows with no dilation.
-  void produceRow(const Call& call, const Scratch& scratch, Range stacks,
-                  int64_t firstPixel) const {
-    const int64_t phases = width_.stride == 1 ? width_.dilation : 1;
-    const int64_t pitch = op_.rescale ? channels_ * kLaneBytes : inputPitch_;
-    const uint32_t padding = stagedZero(microkernels_, op_.rescale) * 0x01010101U;
+  void produceRows(const Call& call, int64_t image, int64_t y, int64_t count) const {
+    const Range stacks = listRows(call, image, y, count);
+    const int64_t width = width_.output;
+    const int64_t firstPixel = (image * height_.output + y) * width;
+    const int64_t secondPixel = firstPixel + height_.dilation * width;
     const Destination tile = epilogue_.tileAt(call, firstPixel, 0);
-    for (int64_t phase = 0; phase < std::min(phases, width_.output); ++phase) {
+    // In scratch, every tile starts at the same address.
+    const int64_t rowStep =
+        count == 1 ? 0
+                   : std::max<int64_t>(epilogue_.tileAt(call, secondPixel, 0).data - tile.data,
+                                       width * tile.pitch);
+    const int64_t stackBytes = width_.size * microkernels_.lanes * kLaneBytes;
+    const int64_t phases = phasesOf(width_);
+    for (int64_t phase = 0; phase < std::min(phases, width); ++phase) {
       const int64_t start = phase - width_.padBefore;
-      const int64_t firstInput = floorMod(start, phases);
-      (op_.rescale ? microkernels_.depthwise.i8 : microkernels_.depthwise.f32)({
-          .rows = scratch.rows,
-          .rowCount = stacks.size(),
-          .inputOffset = firstInput * pitch,
-          .inputPitch = phases * pitch,
-          .inputWidth = ceilDiv(width_.input - firstInput, phases),
-          .padding = static_cast<int32_t>(padding),
+      const int64_t firstInput = phases == 1 ? 0 : floorMod(start, phases);
+      const auto inPhase = [&](int64_t span) { return phases == 1 ? span : ceilDiv(span, phases); };
+      op_.choice.forRows[count - 1].function({
+          .rows = reinterpret_cast<const std::byte**>(call.scratch),
+          .stacks = stacks.size(),
+          .inputOffset = firstInput * inputPitch_,
+          .inputPitch = phases * inputPitch_,
+          .inputWidth = inPhase(width_.input - firstInput),
+          .padding = op_.padding,
           .kernelWidth = width_.size,
           .stride = width_.stride,
-          .dilation = width_.dilation / phases,
-          .padBefore = -floorDiv(start, phases),
-          .weights = {op_.weights.as() + stacks.begin * width_.size * op_.tapBytes, op_.tapBytes},
-          .pixels = ceilDiv(width_.output - phase, phases),
+          .dilation = phases == 1 ? width_.dilation : 1,
+          .padBefore = inPhase(-start),
+          .weights = {op_.weights.as() + stacks.begin * stackBytes, op_.weightPitch},
+          .pixels = inPhase(width - phase),
           .channels = channels_,
           .terms = op_.constants.from(0),
           .result = {tile.data + phase * tile.pitch, phases * tile.pitch},
+          .resultRowStep = rowStep,
           .finish = epilogue_.finish(),
       });
     }
-    epilogue_.apply(call, tile, {firstPixel, firstPixel + width_.output}, {0, channels_});
+    epilogue_.apply(call, tile, {firstPixel, firstPixel + width}, {0, channels_});
+    if (count == 2) {
+      epilogue_.apply(call, {tile.data + rowStep, tile.pitch}, {secondPixel, secondPixel + width},
+                      {0, channels_});
+    }
   }
 
   const Microkernels& microkernels_;
@@ -206,11 +211,12 @@ class DepthwiseTask final : public Task {
   ops::WindowAxis height_;
   ops::WindowAxis width_;
   int64_t channels_ = 0;
+  int64_t elementBytes_ = 0;
   int64_t inputPitch_ = 0;
   /// Of the result, through all its images.
   int64_t rows_ = 0;
-  int64_t slots_ = 0;
-  int64_t slotBytes_ = 0;
+  /// Scratch holds the list of rows, and then a row of zero points.
+  int64_t listBytes_ = 0;
   int64_t paddingRowBytes_ = 0;
   int parts_ = 1;
 };
@@ -229,7 +235,7 @@ std::unique_ptr<Kernel> prepareDepthwise(const Site& site) {
   if (!isWorthStaging(PaddedAxis::of(axes[1]), PaddedAxis::of(axes[2]))) {
     return nullptr;
   }
-  return makeKernel<DepthwiseTask>(site, "depthwise", pack(site, *conv));
+  return makeKernel<DepthwiseTask>(site, "depthwise", pack(site, *conv, axes[1], axes[2]));
 }
 
 }  // namespace quench::kernels::tuned

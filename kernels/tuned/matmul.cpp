@@ -15,10 +15,22 @@ constexpr int64_t kPanelColumns = 4 * kOutputBlock;
 /// Rows that are staged and finished together: a multiple of the rows of every tile.
 constexpr int64_t kChunkRows = 48;
 
+Arithmetic arithmeticOf(const Microkernels& microkernels, const ops::Rescale* rescale) {
+  if (!rescale) {
+    return Arithmetic::floats;
+  }
+  return microkernels.multiplyIn(Arithmetic::bytes) ? Arithmetic::bytes : Arithmetic::widened;
+}
+
 class MatMulTask final : public Task {
  public:
   MatMulTask(const Microkernels& microkernels, const ops::Rescale* rescale, Stages stages)
-      : microkernels_(microkernels), rescale_(rescale), epilogue_(2, rescale, stages) {}
+      : microkernels_(microkernels),
+        rescale_(rescale),
+        arithmetic_(arithmeticOf(microkernels, rescale)),
+        form_(StagedForm::of(microkernels, arithmetic_,
+                             rescale ? ops::ElementType::i8 : ops::ElementType::f32, rescale)),
+        epilogue_(2, rescale, stages) {}
 
   Demand bind(Operands operands, const Team& team) override {
     left_ = &operands[0];
@@ -34,7 +46,7 @@ class MatMulTask final : public Task {
              {result_->columns(), {result_->elementBytes(), 0, right_->elementBytes()}}};
     parts_ = team.partsFor(saturatingMultiply(result_->size(), depth_) / (2 * microkernels_.lanes),
                            result_->size());
-    const int64_t stagedRowBytes = inner_ * stagedBytes(microkernels_, left_->element);
+    const int64_t stagedRowBytes = inner_ * form_.elementBytes;
     epilogue_.bind(operands, kChunkRows, kPanelColumns);
     return {parts_, epilogue_.placeScratchAfter(
                         static_cast<int64_t>(sizeof(Terms)) + panelBytes() +
@@ -93,25 +105,26 @@ class MatMulTask final : public Task {
   }
 
   void packBytes(const std::byte* right, int64_t columns, std::byte* panel, Terms& terms) const {
-    const auto zero = static_cast<uint32_t>(stagedZero(microkernels_, rescale_));
     std::memset(panel, 0, panelBytes());
     std::ranges::fill(terms.bias, 0);
-    for (int64_t first = 0; first < inner_; first += kInt8InputBlock, panel += kCacheLine) {
+    for (int64_t first = 0; first < inner_; first += kInt8InputBlock) {
       const int64_t rows = std::min(inner_ - first, kInt8InputBlock);
       for (int64_t column = 0; column < columns; column += kOutputBlock) {
-        microkernels_.copy({{right + first * right_->pitch + column, 1},
-                            right_->pitch,
-                            {panel + column / kOutputBlock * blockBytes(), kInt8InputBlock},
-                            std::min(columns - column, kOutputBlock),
-                            rows,
-                            1});
+        microkernels_.copy(
+            {{right + first * right_->pitch + column, 1},
+             right_->pitch,
+             {panel + first * kOutputBlock + column / kOutputBlock * blockBytes(), kInt8InputBlock},
+             std::min(columns - column, kOutputBlock),
+             rows,
+             1});
       }
     }
-    for (int64_t row = 0; zero != 0 && row < inner_; ++row) {
-      const auto* values = reinterpret_cast<const int8_t*>(right + row * right_->pitch);
-      for (int64_t column = 0; column < columns; ++column) {
-        terms.bias[column] -= zero * values[column];
-      }
+    for (int64_t column = 0; form_.zero != 0 && column < columns; column += kOutputBlock) {
+      microkernels_.sumWeights({panel + column / kOutputBlock * blockBytes(), depth_},
+                               terms.bias + column);
+    }
+    for (uint32_t& bias : terms.bias) {
+      bias *= -form_.zero;
     }
   }
 
@@ -124,7 +137,7 @@ class MatMulTask final : public Task {
                         .pixels = rows.size(),
                         .taps = &everything,
                         .tapCount = 1,
-                        .depth = depth_,
+                        .runBytes = depth_ * (rescale_ ? kInt8InputBlock : 1) * form_.elementBytes,
                         .weights = panel,
                         .blockBytes = blockBytes(),
                         .channels = columns.size(),
@@ -134,16 +147,16 @@ class MatMulTask final : public Task {
     if (rescale_) {
       stageBytes(product, panel + panelBytes(), terms);
     }
-    forInput(microkernels_.multiply, left_->element)(product);
+    microkernels_.multiplyIn(arithmetic_)(product);
     epilogue_.apply(call, product.result, rows, columns);
   }
 
   void stageBytes(ProductCall& chunk, std::byte* staged, Terms& terms) const {
     const auto& zeroPoints = rescale_->inputZeroPoints;
     const std::byte* left = chunk.input.address;
-    chunk.input = {staged, inner_ * stagedBytes(microkernels_, left_->element), kSaturated};
+    chunk.input = {staged, inner_ * form_.elementBytes, kSaturated};
     chunk.pixelBias = terms.rowBias;
-    microkernels_.stage({{left}, left_->pitch, chunk.pixels, inner_, zeroPoints[0], staged});
+    form_.convert({{left, left_->pitch}, chunk.pixels, inner_, zeroPoints[0], staged});
     for (int64_t row = 0; zeroPoints[1] != 0 && row < chunk.pixels; ++row) {
       const auto* values = reinterpret_cast<const int8_t*>(left + row * left_->pitch);
       const uint32_t sum =
@@ -154,11 +167,13 @@ class MatMulTask final : public Task {
 
   const Microkernels& microkernels_;
   const ops::Rescale* rescale_;
+  Arithmetic arithmetic_;
+  StagedForm form_;
   Epilogue epilogue_;
   const Operand* left_ = nullptr;
   const Operand* right_ = nullptr;
   const Operand* result_ = nullptr;
-  /// The length of each sum, in elements and in the units of `ProductCall::depth`.
+  /// The length of each sum, in elements and in lines of weights.
   int64_t inner_ = 0;
   int64_t depth_ = 0;
   LoopNest nest_;

@@ -4,13 +4,29 @@
 
 namespace quench::kernels::tuned {
 
-int64_t stagedBytes(const Microkernels& microkernels, ops::ElementType element) {
-  return element == ops::ElementType::i8 ? kLaneBytes / microkernels.dotDepth : kLaneBytes;
+StagedForm StagedForm::of(const Microkernels& microkernels, Arithmetic arithmetic,
+                          ops::ElementType input, const ops::Rescale* rescale) {
+  const auto by = [&](Conversion conversion) {
+    return microkernels.stage[static_cast<int>(conversion)];
+  };
+  if (!rescale) {
+    return {input == ops::ElementType::f16 ? by(Conversion::widen) : nullptr};
+  }
+  const int32_t zeroPoint = rescale->inputZeroPoints[0];
+  if (input == ops::ElementType::i16) {
+    return {nullptr, 2, zeroPoint, zeroPoint};
+  }
+  return arithmetic < Arithmetic::words
+             ? StagedForm{by(Conversion::flip), 1, zeroPoint, zeroPoint - INT8_MIN}
+             : StagedForm{by(Conversion::centre), 2, zeroPoint, 0};
 }
 
-int32_t stagedZero(const Microkernels& microkernels, const ops::Rescale* rescale) {
-  const bool isUnsigned = rescale && stagedBytes(microkernels, ops::ElementType::i8) == 1;
-  return isUnsigned ? rescale->inputZeroPoints[0] - INT8_MIN : 0;
+void fillElements(std::byte* to, int64_t bytes, int64_t elementBytes, int32_t value) {
+  if (elementBytes == 1 || value == 0) {
+    std::memset(to, value, bytes);
+  } else {
+    std::fill_n(reinterpret_cast<int16_t*>(to), bytes / 2, static_cast<int16_t>(value));
+  }
 }
 
 PaddedAxis PaddedAxis::of(const ops::WindowAxis& axis) {
@@ -26,30 +42,34 @@ bool isWorthStaging(const PaddedAxis& height, const PaddedAxis& width) {
          kGrowth * height.size * width.size + kAnyImagePixels;
 }
 
-Stager::Stager(const Microkernels& microkernels, const ops::Rescale* rescale, const Operand& input,
+Stager::Stager(const Microkernels& microkernels, const StagedForm& form, const Operand& input,
                const PaddedAxis& height, const PaddedAxis& width)
     : microkernels_(&microkernels),
-      rescale_(rescale),
+      form_(form),
       height_(height),
       width_(width),
       channels_(input.columns()),
       inputPitch_(input.pitchBytes()),
-      pixelBytes_(channels_ * stagedBytes(microkernels, input.element)),
+      pixelBytes_(channels_ * form.elementBytes),
       isDense_(input.isDense()) {}
 
 void Stager::stagePixels(const std::byte* from, int64_t pixels, std::byte* to) const {
   const int64_t rows = isDense_ ? 1 : pixels;
   const int64_t columns = isDense_ ? pixels * channels_ : channels_;
-  if (rescale_) {
-    microkernels_->stage({{from}, inputPitch_, rows, columns, rescale_->inputZeroPoints[0], to});
+  if (form_.convert) {
+    form_.convert({{from, inputPitch_}, rows, columns, form_.zeroPoint, to});
   } else {
-    microkernels_->copy(
-        {{from, inputPitch_}, kLaneBytes, {to, pixelBytes_}, rows, columns, kLaneBytes});
+    const int64_t size = form_.elementBytes;
+    microkernels_->copy({{from, inputPitch_}, size, {to, pixelBytes_}, rows, columns, size});
   }
 }
 
 void Stager::stage(const std::byte* input, int64_t image, Range rows, std::byte* to) const {
-  const int zero = stagedZero(*microkernels_, rescale_);
+  const auto pad = [&](std::byte* begin, const std::byte* end) {
+    if (begin != end) {
+      fillElements(begin, end - begin, form_.elementBytes, form_.zero);
+    }
+  };
   const int64_t first = std::max(rows.begin, height_.before);
   const int64_t end = std::min(rows.end, height_.before + height_.size);
   // Without padding between them, all the rows are one run of pixels.
@@ -57,12 +77,12 @@ void Stager::stage(const std::byte* input, int64_t image, Range rows, std::byte*
   std::byte* written = to;
   for (int64_t row = first; row < end; row += joined) {
     std::byte* start = to + (row - rows.begin) * rowBytes() + width_.before * pixelBytes_;
-    std::memset(written, zero, start - written);
+    pad(written, start);
     const int64_t inputRow = image * height_.size + row - height_.before;
     stagePixels(input + inputRow * width_.size * inputPitch_, joined * width_.size, start);
     written = start + joined * width_.size * pixelBytes_;
   }
-  std::memset(written, zero, to + rows.size() * rowBytes() - written);
+  pad(written, to + rows.size() * rowBytes());
 }
 
 }  // namespace quench::kernels::tuned

@@ -1,15 +1,26 @@
 // Copies bands of an image into scratch in the form that products read: dense, with the padding
-// written out, and with i8 converted for the instruction set. The inner loops then have no edges.
+// written out, and converted for the arithmetic. The inner loops then have no edges.
 #pragma once
 
 #include "kernels/tuned/tuned.h"
 
 namespace quench::kernels::tuned {
 
-/// The bytes of a staged element.
-int64_t stagedBytes(const Microkernels& microkernels, ops::ElementType element);
-/// What each byte of a staged zero point holds, which is also its value.
-int32_t stagedZero(const Microkernels& microkernels, const ops::Rescale* rescale);
+/// How an arithmetic wants an input of some type.
+struct StagedForm {
+  /// Null if the elements stay as they are.
+  void (*convert)(const StagingCall&) = nullptr;
+  int64_t elementBytes = kLaneBytes;
+  int32_t zeroPoint = 0;
+  /// What the zero point becomes.
+  int32_t zero = 0;
+
+  static StagedForm of(const Microkernels& microkernels, Arithmetic arithmetic,
+                       ops::ElementType input, const ops::Rescale* rescale);
+};
+
+/// Fills `bytes` with a value of `elementBytes`, which must be zero if those are more than two.
+void fillElements(std::byte* to, int64_t bytes, int64_t elementBytes, int32_t value);
 
 /// One axis of an image, and the span of it that windows touch.
 struct PaddedAxis {
@@ -28,12 +39,15 @@ bool isWorthStaging(const PaddedAxis& height, const PaddedAxis& width);
 class Stager {
  public:
   Stager() = default;
-  Stager(const Microkernels& microkernels, const ops::Rescale* rescale, const Operand& input,
+  Stager(const Microkernels& microkernels, const StagedForm& form, const Operand& input,
          const PaddedAxis& height, const PaddedAxis& width);
 
   int64_t pixelBytes() const { return pixelBytes_; }
   int64_t rowBytes() const { return width_.padded * pixelBytes_; }
-  int64_t scratchBytes(int64_t rows) const { return rows * rowBytes() + kStagingSlack; }
+  /// A whole number of cache lines.
+  int64_t scratchBytes(int64_t rows) const {
+    return roundUp(rows * rowBytes() + kStagingSlack, kCacheLine);
+  }
 
   /// Stages rows of one image of the input. Row 0 is the first of the padding.
   void stage(const std::byte* input, int64_t image, Range rows, std::byte* to) const;
@@ -42,7 +56,7 @@ class Stager {
   void stagePixels(const std::byte* from, int64_t pixels, std::byte* to) const;
 
   const Microkernels* microkernels_ = nullptr;
-  const ops::Rescale* rescale_ = nullptr;
+  StagedForm form_;
   PaddedAxis height_;
   PaddedAxis width_;
   int64_t channels_ = 0;

@@ -4,8 +4,7 @@
 // inputs. So each pair of phases is a convolution of stride one with some of the weights, and no
 // product is spent on the zeros that the definition spreads between inputs.
 #include "kernels/tuned/epilogue.h"
-#include "kernels/tuned/staging.h"
-#include "kernels/tuned/weights.h"
+#include "kernels/tuned/multiplier.h"
 
 namespace quench::kernels::tuned {
 namespace {
@@ -16,7 +15,7 @@ constexpr int64_t kMaxPhases = 1024;
 struct TransposedConvolution {
   const ops::Window* window;
   const ops::Rescale* rescale;
-  PackedWeights weights;
+  Multiplier multiplier;
   /// For each pair of phases, since a staged zero point counts only through the taps in use.
   std::vector<ChannelConstants> constants;
 };
@@ -64,42 +63,47 @@ class TransposedTask final : public Task {
  public:
   TransposedTask(const Microkernels& microkernels, const TransposedConvolution& op, Stages stages)
       : microkernels_(microkernels), op_(op), epilogue_(op.rescale, stages) {
-    taps_.reserve(op.weights.taps());
+    taps_.reserve(op.multiplier.weights().taps());
     firstTaps_.reserve(op.constants.size() + 1);
   }
 
   Demand bind(Operands operands, const Team& team) override {
     input_ = &operands[0];
     result_ = &operands[epilogue_.resultIndex()];
-    const ops::WindowGeometry axes = ops::resolveWindow(
-        *op_.window, ops::spatialAxes(op_.weights.shape()), input_->shape, result_->shape);
+    const ops::WindowGeometry axes =
+        ops::resolveWindow(*op_.window, ops::spatialAxes(op_.multiplier.weights().shape()),
+                           input_->shape, result_->shape);
     height_ = PhasedAxis(axes[1]);
     width_ = PhasedAxis(axes[2]);
-    stager_ = {microkernels_, op_.rescale, *input_, height_.padded, width_.padded};
+    stager_ = {microkernels_, op_.multiplier.form(), *input_, height_.padded, width_.padded};
     epilogue_.bind(operands, width_.window.output, result_->columns());
     listTaps();
     rows_ = result_->shape[0] * height_.outputsOf(0);
     bandRows_ = std::min(std::max(kTileBytes / stager_.rowBytes(), 2 * height_.reach),
                          height_.outputsOf(0));
+    stagedAt_ = op_.multiplier.scratchBytes(width_.outputsOf(0));
     const auto scratchFor = [&](int64_t rows) {
-      return epilogue_.placeScratchAfter(stager_.scratchBytes(rows - 1 + height_.reach));
+      return epilogue_.placeScratchAfter(stagedAt_ +
+                                         stager_.scratchBytes(rows - 1 + height_.reach));
     };
     while (bandRows_ > 1 && scratchFor(bandRows_) > team.scratchBytes) {
       bandRows_ /= 2;
     }
-    parts_ = team.partsFor(
-        saturatingMultiply(input_->rows(), op_.weights.cyclesPerPixel(microkernels_)), rows_);
+    parts_ =
+        team.partsFor(saturatingMultiply(input_->rows(), op_.multiplier.cyclesPerPixel()), rows_);
     return {parts_, scratchFor(bandRows_)};
   }
 
   Status run(const Call& call) const override {
     const ops::WindowAxis& height = height_.window;
     const Range rows = shareOf(rows_, call.part, parts_);
+    Multiplier::Scratch scratch{call.scratch};
+    std::byte* staged = call.scratch + stagedAt_;
     forEachBand(rows, height_.outputsOf(0), bandRows_, [&](int64_t image, Range band) {
-      stager_.stage(call.data[0], image, {band.begin, band.end - 1 + height_.reach}, call.scratch);
+      stager_.stage(call.data[0], image, {band.begin, band.end - 1 + height_.reach}, staged);
       const int64_t end = std::min(band.end * height.stride, height.output);
       for (int64_t y = band.begin * height.stride; y < end; ++y) {
-        produceRow(call, call.scratch + (y / height.stride - band.begin) * stager_.rowBytes(),
+        produceRow(call, scratch, staged + (y / height.stride - band.begin) * stager_.rowBytes(),
                    y % height.stride, (image * height.output + y) * width_.window.output);
       }
     });
@@ -113,15 +117,15 @@ class TransposedTask final : public Task {
     for (int64_t pair = 0; pair < std::ssize(op_.constants); ++pair) {
       forEachTapOf(pair, height_, width_, [&](int64_t tap, int64_t y, int64_t x) {
         taps_.push_back(
-            {y * stager_.rowBytes() + x * stager_.pixelBytes(), tap * op_.weights.tapBytes()});
+            {y * stager_.rowBytes() + x * stager_.pixelBytes(), tap * op_.multiplier.tapBytes()});
       });
       firstTaps_.push_back(std::ssize(taps_));
     }
   }
 
-  void produceRow(const Call& call, const std::byte* staged, int64_t rowPhase,
-                  int64_t firstPixel) const {
-    const PackedWeights& weights = op_.weights;
+  void produceRow(const Call& call, Multiplier::Scratch& scratch, const std::byte* staged,
+                  int64_t rowPhase, int64_t firstPixel) const {
+    const PackedWeights& weights = op_.multiplier.weights();
     const int64_t stride = width_.window.stride;
     const Destination tile = epilogue_.tileAt(call, firstPixel, 0);
     const int64_t groupInputBytes = stager_.pixelBytes() / weights.groups();
@@ -130,16 +134,16 @@ class TransposedTask final : public Task {
       const int64_t pair = rowPhase * stride + phase;
       std::byte* result = tile.data + phase * tile.pitch;
       for (int64_t group = 0; group < weights.groups(); ++group) {
-        ProductCall product{
+        const ProductCall product{
             .input = {staged + group * groupInputBytes, stager_.pixelBytes(), kSaturated},
             .pixels = width_.outputsOf(phase),
             .taps = taps_.data() + firstTaps_[pair],
             .tapCount = firstTaps_[pair + 1] - firstTaps_[pair],
-            .depth = weights.depth(),
+            .runBytes = op_.multiplier.runBytes(),
             .result = {result + group * groupResultBytes, stride * tile.pitch},
             .finish = epilogue_.finish()};
-        weights.select(group, {0, weights.groupOutputs()}, op_.constants[pair], product);
-        forInput(microkernels_.multiply, input_->element)(product);
+        op_.multiplier.multiply(product, group, {0, weights.groupOutputs()}, op_.constants[pair],
+                                scratch);
       }
     }
     epilogue_.apply(call, tile, {firstPixel, firstPixel + width_.window.output},
@@ -160,6 +164,8 @@ class TransposedTask final : public Task {
   /// Each of these rows stands for one output row of every phase.
   int64_t rows_ = 0;
   int64_t bandRows_ = 0;
+  /// In scratch, after the multiplier's own.
+  int64_t stagedAt_ = 0;
   int parts_ = 1;
 };
 
@@ -179,14 +185,14 @@ std::unique_ptr<Kernel> prepareTransposedConvolution(const Site& site) {
     return nullptr;
   }
   TransposedConvolution prepared{&op->window, ops::rescaleOf(site.node.op), {site, op->groups}};
-  const int32_t zero = stagedZero(site.microkernels, prepared.rescale);
   for (int64_t pair = 0; pair < ops::elementCount(op->window.strides); ++pair) {
     ChannelConstants& constants = prepared.constants.emplace_back(site, op->groups);
     forEachTapOf(pair, height, width, [&](int64_t tap, int64_t, int64_t) {
-      prepared.weights.discount({tap, tap + 1}, zero, constants);
+      prepared.multiplier.discount({tap, tap + 1}, constants);
     });
   }
-  return makeKernel<TransposedTask>(site, op->kName, std::move(prepared));
+  const std::string name = prepared.multiplier.describe(op->kName);
+  return makeKernel<TransposedTask>(site, name, std::move(prepared));
 }
 
 }  // namespace quench::kernels::tuned

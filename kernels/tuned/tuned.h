@@ -7,6 +7,7 @@
 #include <string>
 
 #include "kernels/kernel.h"
+#include "ops/kernel_hint.h"
 
 namespace quench::kernels::tuned {
 
@@ -15,6 +16,7 @@ struct Site {
   const ops::Graph& graph;
   const ops::Node& node;
   const Microkernels& microkernels;
+  ops::KernelHint hint = {};
 
   template <class Op>
   const Op* as() const {
@@ -123,6 +125,9 @@ inline Range tapsWithin(const ops::WindowAxis& axis, int64_t position, int64_t l
 /// With no clamp beyond the limits of the result's type.
 inline Finish finishOf(const ops::Rescale* rescale) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  if (rescale && rescale->outputType == ops::ElementType::i16) {
+    return {false, rescale->outputZeroPoint, INT16_MIN, INT16_MAX, true};
+  }
   return rescale && rescale->outputType == ops::ElementType::i8
              ? Finish{true, rescale->outputZeroPoint, INT8_MIN, INT8_MAX}
              : Finish{false, 0, -kInfinity, kInfinity};

@@ -1,147 +1,192 @@
-// Depthwise convolution, one output row at a time.
+// Depthwise convolution.
 //
 // It is built around loads, since an input meets only one channel's weights. A tile is some pixels
-// of one vector of channels, and for the common windows each input that it needs is loaded once and
-// used by every tap that covers it. For i8 a lane holds the same channel of several input rows, so
-// one dot product does a whole column of a 3x3 window.
+// of one vector of channels, and for the common windows each stack that it needs is loaded once and
+// used by every tap that covers it.
+//
+// An `Input` is the `Products` of one input type, with `stack<kRows>(rows, offset, count)`.
 #pragma once
 
 #include "kernels/microkernels/depthwise.h"
-#include "kernels/vector/sums.h"
+#include "kernels/vector/arithmetics.h"
 
 namespace quench::kernels {
 namespace {
 
-/// The pixels of a full tile: enough sums to hide the multipliers' latency, and with five weights
-/// and an input still within 16 registers.
-constexpr int kDepthwisePixels = 8;
-
-/// A window's width and stride where they are constants, and zero where they are not.
+/// What a kernel is compiled for.
 struct Footprint {
+  /// The window's width and stride, or zeros for any window.
   int width;
   int stride;
+  int outputRows = 1;
+  /// Whether there may be fewer channels than a vector has lanes.
+  bool isPartial = false;
+
+  /// Each row costs an instruction. Three suffice but for two outputs of a 3x3 window.
+  constexpr int stackRows(int slots) const {
+    return width == 0 || (width == 3 && outputRows == 2) ? slots : atMost(slots, 3);
+  }
 };
 
-/// Adds one input row. `load(x)` gives the input `x` pixels after the tile's first.
-template <class Sums, Footprint kFootprint, int kPixels, class Load>
-inline void addRow(const DepthwiseCall& call, const std::byte* weightRow, Load load,
-                   typename Sums::Vector (&sums)[kPixels][1]) {
+/// Adds one stack of input rows. `load(x)` gives it `x` pixels after the tile's first.
+template <class Input, Footprint kFootprint, int kRows, int kPixels, class Load>
+inline void addStack(const DepthwiseCall& call, const std::byte* weights, Load load,
+                     typename Input::Vector (&sums)[kRows][kPixels][1]) {
+  using V = typename Input::V;
   constexpr int kWidth = kFootprint.width;
   constexpr int kStride = kFootprint.stride;
+  const auto weightsAt = [&](int64_t vector) { return Input::load(weights + vector * V::kBytes); };
+  const auto add = [](auto& sum, auto input, auto weight) {
+    sum = Input::add(sum, input, weight);
+    pinHere(sum);
+  };
   if constexpr (kWidth == 0) {
     for (int64_t tap = 0; tap < call.kernelWidth; ++tap) {
-      const auto weights = Sums::load(weightRow + tap * call.weights.pitch);
+      const auto weight = weightsAt(tap);
       QUENCH_UNROLL
       for (int pixel = 0; pixel < kPixels; ++pixel) {
-        sums[pixel][0] =
-            Sums::add(sums[pixel][0], load(pixel * call.stride + tap * call.dilation), weights);
+        add(sums[0][pixel][0], load(pixel * call.stride + tap * call.dilation), weight);
       }
     }
   } else {
-    typename Sums::Vector weights[kWidth];
-    QUENCH_UNROLL
-    for (int tap = 0; tap < kWidth; ++tap) {
-      weights[tap] = Sums::load(weightRow + tap * call.weights.pitch);
-    }
+    // Two rows come only from square windows.
+    constexpr int kStacks = kWidth / kFootprint.stackRows(Input::kSlots) + 1;
+    // An input, the padding and a product need registers too.
+    constexpr bool kKeepsWeights = kRows * (kPixels + kWidth) + 3 <= V::kRegisters;
+    typename Input::Vector kept[kRows][kWidth];
+    forEachOfTile<kRows, kWidth>(
+        [&](int row, int tap) { kept[row][tap] = weightsAt(row * kStacks * kWidth + tap); });
     QUENCH_UNROLL
     for (int x = 0; x < (kPixels - 1) * kStride + kWidth; ++x) {
       const auto input = load(x);
-      QUENCH_UNROLL
-      for (int tap = 0; tap < kWidth; ++tap) {
+      if constexpr (!kKeepsWeights) {
+        hideFromOptimizer(weights);
+      }
+      forEachOfTile<kRows, kWidth>([&](int row, int tap) {
         const int pixel = (x - tap) / kStride;
         if (x >= tap && (x - tap) % kStride == 0 && pixel < kPixels) {
-          sums[pixel][0] = Sums::add(sums[pixel][0], input, weights[tap]);
+          add(sums[row][pixel][0], input,
+              kKeepsWeights ? kept[row][tap] : weightsAt(row * kStacks * kWidth + tap));
         }
-      }
+      });
     }
   }
 }
 
-/// Computes a tile for each vector from `channel` to `end`. Only a guarded one may reach into the
-/// padding, past the last pixel or past the last channel.
-template <class Sums, Footprint kFootprint, int kPixels, bool kGuarded>
+/// Computes one tile for each vector of channels from `first` on.
+template <class Input, Footprint kFootprint, int kPixels>
 [[gnu::flatten, gnu::noinline]] void depthwiseTiles(const DepthwiseCall& __restrict call,
-                                                    int64_t pixel, int64_t channel, int64_t end) {
-  using V = typename Sums::V;
+                                                    int64_t pixel, int64_t first) {
+  using V = typename Input::V;
+  constexpr int kRows = kFootprint.outputRows;
+  constexpr int kStackRows = kFootprint.stackRows(Input::kSlots);
   const int64_t firstColumn = pixel * call.stride - call.padBefore;
-  const int64_t pixels = kGuarded ? call.pixels - pixel : kPixels;
-  const Destination result{call.result.data + pixel * call.result.pitch, call.result.pitch};
-  const auto padding = Sums::broadcast(bytesOf(&call.padding));
-  for (; channel < end; channel += V::kLanes) {
-    const int64_t count = kGuarded ? atMost(end - channel, V::kLanes) : V::kLanes;
-    typename Sums::Vector sums[kPixels][1];
-    QUENCH_UNROLL
-    for (auto& sum : sums) {
-      sum[0] = Sums::load(call.terms.bias + channel * kLaneBytes);
-    }
-    const int64_t offset = call.inputOffset + firstColumn * call.inputPitch + channel * kLaneBytes;
-    const std::byte* weights = call.weights.data + channel * kLaneBytes;
-    for (int64_t row = 0; row < call.rowCount; ++row) {
-      const auto load = [&](int64_t x) {
-        const bool inside = !kGuarded || static_cast<uint64_t>(firstColumn + x) <
-                                             static_cast<uint64_t>(call.inputWidth);
-        return inside ? Sums::load(call.rows[row] + (offset + x * call.inputPitch), count)
-                      : padding;
-      };
-      addRow<Sums, kFootprint>(call, weights, load, sums);
-      weights += call.kernelWidth * call.weights.pitch;
-    }
-    Sums::store(sums, call.terms.scale, call.finish, result, channel, pixels, count);
-  }
-}
-
-template <class Sums, Footprint kFootprint>
-void depthwiseRow(const DepthwiseCall& call) {
-  constexpr int kFull = kDepthwisePixels;
-  const int64_t wholeChannels = call.channels - call.channels % Sums::V::kLanes;
-  const int64_t reach = (kFull - 1) * call.stride + (call.kernelWidth - 1) * call.dilation + 1;
-  for (int64_t pixel = 0; pixel < call.pixels;) {
-    const int64_t left = call.pixels - pixel;
-    if (left > kFull / 2 + 1) {
-      const int64_t column = pixel * call.stride - call.padBefore;
-      const bool inside = left >= kFull && column >= 0 && column + reach <= call.inputWidth;
-      const int64_t unguarded = inside ? wholeChannels : 0;
-      if (unguarded > 0) {
-        depthwiseTiles<Sums, kFootprint, kFull, false>(call, pixel, 0, unguarded);
-      }
-      if (unguarded < call.channels) {
-        depthwiseTiles<Sums, kFootprint, kFull, true>(call, pixel, unguarded, call.channels);
-      }
-      pixel += kFull;
-    } else if (left > 2) {
-      depthwiseTiles<Sums, kFootprint, kFull / 2, true>(call, pixel, 0, call.channels);
-      pixel += kFull / 2;
-    } else {
-      depthwiseTiles<Sums, kFootprint, 1, true>(call, pixel++, 0, call.channels);
-    }
-  }
-}
-
-template <class Sums>
-void depthwise(const DepthwiseCall& call) {
-  const auto is = [&](int64_t width, int64_t stride) {
-    return call.dilation == 1 && call.kernelWidth == width && call.stride == stride;
-  };
-  if (is(3, 1)) {
-    depthwiseRow<Sums, Footprint{3, 1}>(call);
-  } else if (is(3, 2)) {
-    depthwiseRow<Sums, Footprint{3, 2}>(call);
-  } else if (is(5, 1)) {
-    depthwiseRow<Sums, Footprint{5, 1}>(call);
-  } else {
-    depthwiseRow<Sums, Footprint{0, 0}>(call);
-  }
-}
-
-template <class V>
-[[gnu::flatten]] void stageStacked(const StagingCall& __restrict call) {
-  for (int64_t row = 0; row < call.rows; ++row) {
-    std::byte* to = call.result + row * call.columns * kLaneBytes;
-    forEachStep<V::kStackedColumns>(call.columns, [&](int64_t column, int64_t count) {
-      V::stack(to + column * kLaneBytes, call.inputs, row * call.pitch + column, count,
-               call.zeroPoint);
+  const int64_t count = kFootprint.isPartial ? atMost(call.channels, V::kLanes) : V::kLanes;
+  const auto padding = Input::broadcast(bytesOf(&call.padding));
+  const uint64_t insideBits = bitsBelow(call.inputWidth - firstColumn) & ~bitsBelow(-firstColumn);
+  const std::byte* vectorWeights = call.weights.data + first / V::kLanes * call.weights.pitch;
+  for (int64_t next = first; next < call.channels; next += V::kLanes) {
+    const int64_t channel = atMost(next, call.channels - count);
+    typename Input::Vector sums[kRows][kPixels][1];
+    forEachOfTile<kRows, kPixels>([&](int row, int column) {
+      sums[row][column][0] = Input::load(call.terms.bias + channel * kLaneBytes);
     });
+    const std::byte* weights = vectorWeights;
+    for (int64_t stack = 0; stack < call.stacks; ++stack) {
+      const std::byte* rows[kStackRows];
+      __builtin_memcpy(rows, call.rows + stack * kStackRows, sizeof(rows));
+      int64_t offset = call.inputOffset + firstColumn * call.inputPitch + channel * Input::kBytes;
+      uint32_t inside = insideBits;
+      const auto load = [&](int64_t x) {
+        int64_t at = offset + x * call.inputPitch;
+        bool isInside = static_cast<uint64_t>(firstColumn + x) < uint64_t(call.inputWidth);
+        if constexpr (kFootprint.width > 0) {
+          pinHere(inside);  // Or every bit is tested at the start, and kept on the stack.
+          pinHere(offset);  // These are loaded in order.
+          at = offset;
+          offset += call.inputPitch;
+          isInside = (inside & 1U << x) != 0;
+        }
+        if (isInside) [[likely]] {
+          return Input::template stack<kStackRows>(rows, at, count);
+        }
+        return padding;
+      };
+      addStack<Input, kFootprint>(call, weights, load, sums);
+      weights += call.kernelWidth * V::kBytes;
+    }
+    int64_t pixels = call.pixels - pixel;
+    std::byte* result = call.result.data + pixel * call.result.pitch;
+    QUENCH_UNROLL
+    for (int row = 0; row < kRows; ++row, result += call.resultRowStep) {
+      hideFromOptimizer(pixels);
+      Input::store(sums[row], call.terms, call.finish, {result, call.result.pitch}, channel, pixels,
+                   count);
+    }
+    vectorWeights += call.weights.pitch;
   }
+}
+
+template <class Input, Footprint kFootprint>
+void depthwiseChannels(const DepthwiseCall& call, int64_t first) {
+  // Enough sums to hide the multipliers' latency, and for two rows as many as leave some registers.
+  constexpr int kFull = kFootprint.outputRows == 2 && Input::V::kRegisters < 32 ? 6 : 8;
+  constexpr int kShort = Input::kIsCommon && !kFootprint.isPartial ? 4 : kFull;
+  int64_t pixel = 0;
+  for (; call.pixels - pixel > kShort; pixel += kFull) {
+    depthwiseTiles<Input, kFootprint, kFull>(call, pixel, first);
+  }
+  if (pixel < call.pixels) {
+    depthwiseTiles<Input, kFootprint, kShort>(call, pixel, first);
+  }
+}
+
+template <class Input, Footprint kFootprint>
+void depthwiseRows(const DepthwiseCall& call) {
+  depthwiseChannels<Input, kFootprint>(call, 0);
+}
+
+template <class Input, Footprint kFootprint>
+DepthwiseChoice choiceOf(const DepthwiseShape& shape) {
+  DepthwiseChoice choice{kLaneBytes / Input::kSlots};
+  choice.forRows[0] = {depthwiseRows<Input, kFootprint>, kFootprint.stackRows(Input::kSlots)};
+  // The stacks of an odd window have a slot to spare, so a second row needs no more of them.
+  if constexpr (Input::kSlots > 1 && kFootprint.stride == 1 && !kFootprint.isPartial) {
+    constexpr Footprint kTwoRows{kFootprint.width, 1, 2};
+    if (shape.kernelHeight == shape.kernelWidth) {
+      choice.forRows[1] = {depthwiseRows<Input, kTwoRows>, kTwoRows.stackRows(Input::kSlots)};
+    }
+  }
+  return choice;
+}
+
+template <class Input>
+DepthwiseChoice chooseDepthwise(const DepthwiseShape& shape) {
+  using V = typename Input::V;
+  const bool isWhole = shape.channels >= V::kLanes;
+  const auto is = [&](int64_t width, int64_t stride) {
+    return shape.dilation == 1 && shape.kernelWidth == width && shape.stride == stride;
+  };
+  if constexpr (V::kIsTuned) {
+    if (isWhole && is(3, 1)) {
+      return choiceOf<Input, Footprint{3, 1}>(shape);
+    }
+    if (isWhole && is(3, 2)) {
+      return choiceOf<Input, Footprint{3, 2}>(shape);
+    }
+  }
+  if constexpr (V::kIsTuned && Input::kIsCommon) {
+    if (is(3, 1)) {
+      return choiceOf<Input, Footprint{3, 1, 1, true}>(shape);
+    }
+    if (isWhole && is(5, 1)) {
+      return choiceOf<Input, Footprint{5, 1}>(shape);
+    }
+    if (isWhole && is(5, 2)) {
+      return choiceOf<Input, Footprint{5, 2}>(shape);
+    }
+  }
+  return choiceOf<Input, Footprint{0, 0, 1, true}>(shape);
 }
 
 }  // namespace

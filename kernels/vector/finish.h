@@ -7,43 +7,55 @@
 namespace quench::kernels {
 namespace {
 
-/// Stores vectors `first` to `first + kVectors` of the four that were narrowed into `bytes`, or
-/// only `count` bytes of them.
-template <class V, int kVectors>
-inline void storeNarrowed(std::byte* to, const typename V::Bytes& bytes, int first, int64_t count) {
-  constexpr int kSize = kVectors * V::kLanes;
-  const std::byte* from = bytesOf(&bytes) + first * V::kLanes;
-  if (count >= kSize) {
-    __builtin_memcpy(to, from, kSize);
-  } else {
-    V::template storeFew<kSize>(to, from, count);
+/// Stores the top left `rows` by `columns` of a tile. The columns reach into its last vector.
+/// `narrow` takes four vectors, which are as many whole rows as fit.
+template <class V, int kRows, int kVectors, class Narrow>
+inline void storeNarrowedTile(const typename V::Floats (&tile)[kRows][kVectors], Narrow narrow,
+                              Destination result, int64_t rows, int64_t columns) {
+  constexpr int kSlots = kVectors == 3 ? 4 : kVectors;
+  constexpr int kRowBytes = kSlots * V::kLanes;
+  std::byte* to = result.data;
+  QUENCH_UNROLL
+  for (int first = 0; first < kRows; first += 4 / kSlots) {
+    const auto at = [&](int slot) {
+      return tile[atMost(first + slot / kSlots, kRows - 1)][atMost(slot % kSlots, kVectors - 1)];
+    };
+    const typename V::Bytes bytes = narrow(at(0), at(1), at(2), at(3));
+    QUENCH_UNROLL
+    for (int row = first; row < atMost(first + 4 / kSlots, kRows); ++row) {
+      const auto piece = read<Pack<int8_t, kRowBytes>>(bytesOf(&bytes) + (row - first) * kRowBytes);
+      if (row > 0 && row >= rows) {
+        continue;
+      }
+      if (kVectors != 3 && columns >= kRowBytes) [[likely]] {
+        write(to, piece);
+      } else {
+        const auto inMemory = piece;
+        V::template storeFew<kRowBytes>(to, bytesOf(&inMemory), columns);
+      }
+      to += result.pitch;
+      hideFromOptimizer(to);  // One running address, not one for each row kept on the stack.
+    }
   }
 }
 
-/// Stores the top left `rows` by `columns` of a tile. The columns reach into its last vector.
 template <class V, int kRows, int kVectors>
 inline void storeBytes(const typename V::Floats (&tile)[kRows][kVectors], const Finish& finish,
                        Destination result, int64_t rows, int64_t columns) {
-  constexpr int kTotal = kRows * kVectors;
-  constexpr int kRun = kVectors == 3 ? 1 : kVectors;
-  const typename V::Narrower narrow(finish);
-  const auto at = [&](int index) {
-    index = atMost(index, kTotal - 1);
-    return tile[index / kVectors][index % kVectors];
-  };
-  QUENCH_UNROLL
-  for (int first = 0; first < kTotal; first += 4) {
-    const typename V::Bytes bytes = narrow(at(first), at(first + 1), at(first + 2), at(first + 3));
-    QUENCH_UNROLL
-    for (int piece = 0; piece < 4; piece += kRun) {
-      const int row = (first + piece) / kVectors;
-      const int vector = (first + piece) % kVectors;
-      if (row < kRows && row < rows) {
-        storeNarrowed<V, kRun>(
-            result.data + row * result.pitch + vector * V::kLanes, bytes, piece,
-            vector + kRun < kVectors ? kRun * V::kLanes : columns - vector * V::kLanes);
-      }
-    }
+  storeNarrowedTile<V>(tile, typename V::Narrower(finish), result, rows, columns);
+}
+
+/// Rounds values that are within the limits of i16 once the zero point is added, and stores them.
+template <class V>
+inline void storeWords(std::byte* to, typename V::Floats value, int32_t zeroPoint, int64_t count) {
+  using Words = Pack<uint16_t, V::kLanes>;
+  // This sum has no fraction, and the integer in its low bits.
+  const auto bits = __builtin_bit_cast(typename V::Ints, value + typename V::Floats(0x1.8p23F));
+  const Words words = __builtin_convertvector(bits, Words) + static_cast<uint16_t>(zeroPoint);
+  if (count == V::kLanes) {
+    write(to, words);
+  } else {
+    V::template storeFew<sizeof(Words)>(to, bytesOf(&words), count * 2);
   }
 }
 
@@ -54,12 +66,12 @@ inline void storeFloats(const typename V::Floats (&tile)[kRows][kVectors], const
   const typename V::Floats low(finish.low);
   const typename V::Floats high(finish.high);
   QUENCH_UNROLL
-  for (int row = 0; row < kRows; ++row) {
+  for (int row = 0; row < kRows; ++row, result.data += result.pitch) {
+    hideFromOptimizer(result.data);
     if (row < rows) {
       QUENCH_UNROLL
       for (int vector = 0; vector < kVectors; ++vector) {
-        V::store(result.data + row * result.pitch + vector * V::kBytes,
-                 clampTo(tile[row][vector], low, high),
+        V::store(result.data + vector * V::kBytes, clampTo(tile[row][vector], low, high),
                  vector + 1 < kVectors ? V::kLanes : columns - vector * V::kLanes);
       }
     }

@@ -2,12 +2,95 @@
 #include "kernels/vector/target.h"
 
 namespace quench::kernels {
+namespace {
+
+template <Conversion kConversion>
+[[gnu::flatten]] void stage(const StagingCall& __restrict call) {
+  constexpr int kStagedBytes = kConversion == Conversion::flip ? 1 : 2;
+  withChunkSize<Target::kBytes / kStagedBytes>(call.columns, [&]<int kSize> {
+    for (int64_t row = 0; row < call.rows; ++row) {
+      const std::byte* from = call.input.data + row * call.input.pitch;
+      std::byte* to = call.result + row * call.columns * kStagedBytes;
+      forEachChunk<kSize>(call.columns, [&](int64_t column) {
+        const auto bytes = read<Pack<int8_t, kSize>>(from + column);
+        if constexpr (kConversion == Conversion::flip) {
+          write(to + column, bytes ^ static_cast<int8_t>(INT8_MIN));
+        } else {
+          write(to + column * kStagedBytes, __builtin_convertvector(bytes, Pack<int16_t, kSize>) -
+                                                static_cast<int16_t>(call.zeroPoint));
+        }
+      });
+    }
+  });
+}
+
+/// Shifting each pair of lanes down by one lane puts a1 under a0, and zeros under a1.
+template <class V>
+[[gnu::flatten]] void pairInputs(const ProductCall& __restrict call, int32_t* pixelBias) {
+  using Ints = typename V::Ints;
+  using Pairs = Pack<uint64_t, V::kLanes / 2>;
+  const int64_t whole = (call.runBytes - 1) / V::kBytes * V::kBytes;
+  Ints isInRun{};
+  for (int lane = 0; lane < V::kLanes; ++lane) {
+    isInRun[lane] = whole + lane * kLaneBytes < call.runBytes ? ~0U : 0;
+  }
+  const auto add = [](Ints sum, Ints x) { return V::dotWords(sum, x, Ints(Pairs(x) >> 32)); };
+  PixelWalk walk = call.input;
+  for (int64_t pixel = 0; pixel < call.pixels; ++pixel) {
+    const std::byte* window = advance(walk);
+    Ints sum{};
+    for (const Tap* tap = call.taps; tap != call.taps + call.tapCount; ++tap) {
+      for (int64_t at = 0; at < whole; at += V::kBytes) {
+        sum = add(sum, V::loadInts(window + tap->input + at));
+      }
+      sum = add(sum, V::loadInts(window + tap->input + whole) & isInRun);
+    }
+    uint32_t total = 0;
+    QUENCH_UNROLL
+    for (int lane = 0; lane < V::kLanes; ++lane) {
+      total -= sum[lane];
+    }
+    pixelBias[pixel] = static_cast<int32_t>(total);
+  }
+}
+
+template <class V>
+void install(ProductKernels& table) {
+  using enum Arithmetic;
+  const auto entry = [&](Arithmetic arithmetic) -> auto& {
+    return table.multiply[static_cast<int>(arithmetic)];
+  };
+  table.lanes = V::kLanes;
+  table.panelBlocks = kWidestTile<V> * V::kLanes / kOutputBlock;
+  for (int index = 0; index < kWidestTile<V>; ++index) {
+    table.tileRows[index] = V::kTileRows[index];
+  }
+  // AVX-VNNI's take the place of those of AVX2.
+  entry(bounded_2) = entry(bounded_4) = entry(bounded_8) = entry(widened) = entry(paired) = nullptr;
+  table.stage[static_cast<int>(Conversion::flip)] = stage<Conversion::flip>;
+  table.stage[static_cast<int>(Conversion::centre)] = stage<Conversion::centre>;
+  if constexpr (V::kByteProducts == ByteProduct::exact) {
+    entry(bytes) = multiply<ByteProducts<V>>;
+  } else {
+    entry(widened) = multiply<WidenedProducts<V>>;
+  }
+  if constexpr (V::kByteProducts != ByteProduct::none) {
+    entry(words) = multiply<WordProducts<V>>;
+  }
+  if constexpr (V::kByteProducts == ByteProduct::saturating) {
+    entry(bounded_2) = multiply<BoundedProducts<V, 1>>;
+    entry(bounded_4) = multiply<BoundedProducts<V, 2>>;
+    entry(bounded_8) = multiply<BoundedProducts<V, 4>>;
+    entry(paired) = multiply<PairedProducts<V>>;
+    table.pairInputs = pairInputs<V>;
+  }
+}
+
+}  // namespace
 
 template <>
 void installIntegerProducts<kTarget>(ProductKernels& table) {
-  table.dotDepth = Target::kDotDepth;
-  table.stage = stage<Target>;
-  table.multiply.i8 = multiply<IntegerSums<Target>>;
+  install<Target>(table);
 }
 
 }  // namespace quench::kernels

@@ -14,17 +14,49 @@
 #include "kernels/microkernels/common.h"
 
 /// Goes before a loop with a constant count whose array subscripts must become registers.
+#ifdef QUENCH_EMULATED_AS
+#define QUENCH_UNROLL
+#else
 #define QUENCH_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 namespace quench::kernels {
 namespace {
 
 constexpr int64_t atMost(int64_t value, int64_t limit) { return value < limit ? value : limit; }
 
+/// A mask of the bits below `count`, which may be any number. It stops at 32 bits.
+constexpr uint64_t bitsBelow(int64_t count) {
+  return count <= 0 ? 0 : (uint64_t{1} << atMost(count, 32)) - 1;
+}
+
+/// What an instruction set has for products of u8 and i8.
+enum class ByteProduct : uint8_t { none, saturating, exact };
+
 /// Makes the compiler forget how `value` came about, and so keep it in a register as it is.
 template <class T>
 inline void hideFromOptimizer(T& value) {
-  asm("" : "+r"(value));
+  if constexpr (sizeof(T) <= sizeof(int64_t)) {
+    asm("" : "+r"(value));
+  } else {
+#ifdef __AVX2__
+    asm("" : "+v"(value));
+#endif
+  }
+}
+
+/// Also keeps what computes `value` from moving out of its loop, or down past a branch.
+template <class T>
+inline void pinHere(T& value) {
+  if constexpr (requires { value.lanes; }) {
+    pinHere(value.lanes);
+  } else if constexpr (sizeof(T) <= sizeof(int64_t)) {
+    asm volatile("" : "+r"(value));
+  } else {
+#ifdef __AVX2__
+    asm volatile("" : "+v"(value));
+#endif
+  }
 }
 
 template <class T, int kCount>
@@ -64,6 +96,18 @@ inline void copyFew(std::byte* to, const std::byte* from, int64_t count) {
       from += kHalf;
     }
     copyFew<kHalf>(to, from, count);
+  }
+}
+
+/// Calls `body(row, column)` in row-major order, unrolled.
+template <int kRows, int kColumns, class Body>
+inline void forEachOfTile(Body body) {
+  QUENCH_UNROLL
+  for (int row = 0; row < kRows; ++row) {
+    QUENCH_UNROLL
+    for (int column = 0; column < kColumns; ++column) {
+      body(row, column);
+    }
   }
 }
 

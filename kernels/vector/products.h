@@ -1,13 +1,15 @@
-// The matrix product behind convolutions, `linear` and `matmul`.
+// The matrix product behind convolutions, `linear` and `matmul`, over a `Products` of
+// arithmetics.h.
 //
 // It is built around the multipliers. A tile of pixels by output channels stays in registers for
-// the whole depth, and each step loads one vector for each column and one lane for each row, so
-// loads are fewer than multiplications. Each sum is one chain in ascending order, which is the
-// fixed order of docs/arithmetic.md.
+// the whole depth. Each sum is one chain in ascending order, which is the fixed order of
+// docs/arithmetic.md.
 #pragma once
 
-#include "kernels/microkernels/products.h"
-#include "kernels/vector/sums.h"
+#include <type_traits>
+
+#include "kernels/vector/arithmetics.h"
+#include "kernels/vector/fetcher.h"
 
 namespace quench::kernels {
 namespace {
@@ -15,9 +17,9 @@ namespace {
 /// Two multipliers with a latency of four cycles need this many independent sums, so a smaller tile
 /// is no faster.
 constexpr int kSumsInFlight = 8;
-/// Half of the smallest second-level cache that we tune for. A panel of weights is read once for
-/// each tile, so one that is larger than this is narrowed.
-constexpr int64_t kPanelBytes = int64_t{256} << 10;
+
+template <class V>
+constexpr int kWidestTile = sizeof(V::kTileRows) / sizeof(V::kTileRows[0]);
 
 /// Gives the next pixel's window.
 inline const std::byte* advance(PixelWalk& walk) {
@@ -30,53 +32,10 @@ inline const std::byte* advance(PixelWalk& walk) {
   return address;
 }
 
-template <class Sums, int kRows, int kVectors>
-inline void accumulateTile(const ProductCall& call, const std::byte* panel,
-                           const std::byte* const (&windows)[kRows],
-                           typename Sums::Vector (&sums)[kRows][kVectors]) {
-  using V = typename Sums::V;
-  constexpr int kBlockVectors = kOutputBlock / V::kLanes;
-  const int64_t blockBytes = call.blockBytes;
-  const int64_t runBytes = call.depth * Sums::kSteps * kLaneBytes;
-  for (const Tap* tap = call.taps; tap != call.taps + call.tapCount; ++tap) {
-    const std::byte* packed = panel + tap->weights;
-    int64_t at = tap->input;
-    const int64_t end = at + runBytes;
-    do {
-      hideFromOptimizer(at);  // Or each tap starts by adding it to every row's address.
-      QUENCH_UNROLL
-      for (int step = 0; step < Sums::kSteps; ++step, at += kLaneBytes) {
-        if constexpr (Sums::kSteps > 1) {
-          hideFromOptimizer(packed);  // Loading again is free, but keeping them takes registers.
-        }
-        typename Sums::Vector weights[kVectors];
-        QUENCH_UNROLL
-        for (int vector = 0; vector < kVectors; ++vector) {
-          weights[vector] = Sums::loadPacked(
-              packed + vector / kBlockVectors * blockBytes + vector % kBlockVectors * V::kBytes,
-              step);
-        }
-        QUENCH_UNROLL
-        for (int row = 0; row < kRows; ++row) {
-          const auto input = Sums::broadcast(windows[row] + at);
-          QUENCH_UNROLL
-          for (int vector = 0; vector < kVectors; ++vector) {
-            sums[row][vector] = Sums::add(sums[row][vector], input, weights[vector]);
-          }
-        }
-      }
-      packed += kOutputBlock * kLaneBytes;
-    } while (at != end);
-  }
-}
-
-/// Computes `rows` pixels from `pixel` on. Any other rows of the tile repeat the first.
-template <class Sums, int kRows, int kVectors>
-inline void multiplyTile(const ProductCall& call, PixelWalk& walk, int64_t pixel, int64_t rows,
-                         int64_t channel) {
-  using V = typename Sums::V;
-  const std::byte* windows[kRows];
-  if (rows == kRows && walk.left > kRows) {
+/// Finds the windows of `rows` pixels. Any other rows of the tile repeat the first.
+template <int kRows>
+inline void advance(PixelWalk& walk, int64_t rows, const std::byte* (&windows)[kRows]) {
+  if (rows == kRows && walk.left > kRows) [[likely]] {
     QUENCH_UNROLL
     for (int row = 0; row < kRows; ++row, walk.address += walk.step) {
       windows[row] = walk.address;
@@ -88,90 +47,165 @@ inline void multiplyTile(const ProductCall& call, PixelWalk& walk, int64_t pixel
       windows[row] = row == 0 || row < rows ? advance(walk) : windows[0];
     }
   }
-  typename Sums::Vector sums[kRows][kVectors];
-  QUENCH_UNROLL
-  for (int vector = 0; vector < kVectors; ++vector) {
-    const auto bias = Sums::load(call.terms.bias + channel * kLaneBytes + vector * V::kBytes);
-    QUENCH_UNROLL
-    for (int row = 0; row < kRows; ++row) {
-      sums[row][vector] = bias;
+}
+
+/// Short steps go two to a turn of the loop, which halves what the loop itself costs.
+template <class Products>
+constexpr int kStepsPerTurn = Products::kLanes == 1 ? 2 : 1;
+
+template <class Products, bool kFetches, int kRows, int kVectors>
+inline void accumulateTile(const ProductCall& call, const std::byte* panel,
+                           const std::byte* const (&windows)[kRows], Fetcher& fetcher,
+                           typename Products::Vector (&sums)[kRows][kVectors]) {
+  using V = typename Products::V;
+  constexpr int kBlockVectors = kOutputBlock / V::kLanes;
+  constexpr int kSteps = kStepsPerTurn<Products>;
+  constexpr int64_t kInputBytes = Products::kLanes * kLaneBytes;
+  const int64_t blockBytes = call.blockBytes;
+  for (const Tap* tap = call.taps; tap != call.taps + call.tapCount; ++tap) {
+    const std::byte* packed = panel + tap->weights;
+    int64_t at = tap->input;
+    const int64_t end = at + call.runBytes;
+    const auto step = [&] {
+      Products::step(
+          sums, [&](int row, int lane) { return windows[row] + at + lane * kLaneBytes; },
+          [&](int vector, int line) {
+            return packed + vector / kBlockVectors * blockBytes + line * kLineBytes +
+                   vector % kBlockVectors * V::kBytes;
+          });
+      at += kInputBytes;
+      packed += Products::kLines * kLineBytes;
+    };
+    if (kSteps == 2 && (call.runBytes & kInputBytes) != 0) {
+      step();
     }
-  }
-  accumulateTile<Sums>(call, call.weights + channel / kOutputBlock * call.blockBytes, windows,
-                       sums);
-  if constexpr (Sums::kIsInteger) {
-    if (call.pixelBias) {
+    while (at != end) {
+      hideFromOptimizer(at);  // Or each tap starts by adding it to every row's address.
+      if constexpr (kFetches) {
+        fetcher.fetch();
+      }
       QUENCH_UNROLL
-      for (int index = 0; index < kRows * kVectors; ++index) {
-        auto& sum = sums[index / kVectors][index % kVectors];
-        sum = sum + V::splat(call.pixelBias[pixel + atMost(index / kVectors, rows - 1)]);
+      for (int index = 0; index < kSteps; ++index) {
+        step();
       }
     }
   }
-  Sums::store(sums, call.terms.scale, call.finish,
-              {call.result.data + pixel * call.result.pitch, call.result.pitch}, channel, rows,
-              atMost(call.channels - channel, kVectors * V::kLanes));
 }
 
-/// Computes `kVectors` of output channels for all the pixels.
-template <class Sums, int kVectors>
-[[gnu::flatten, gnu::noinline]] void multiplyPanel(const ProductCall& __restrict call,
-                                                   int64_t channel) {
-  constexpr int kRows = Sums::V::kTileRows[kVectors - 1];
-  constexpr int kLastRows = atMost((kSumsInFlight + kVectors - 1) / kVectors, kRows);
-  PixelWalk walk = call.input;
-  int64_t pixel = 0;
-  for (; pixel + kRows <= call.pixels; pixel += kRows) {
-    multiplyTile<Sums, kRows, kVectors>(call, walk, pixel, kRows, channel);
-  }
-  for (; pixel < call.pixels; pixel += kLastRows) {
-    multiplyTile<Sums, kLastRows, kVectors>(call, walk, pixel,
-                                            atMost(call.pixels - pixel, kLastRows), channel);
-  }
+/// Calls `visit(row, vector, address, count)` for the part of a matrix of 32-bit elements that a
+/// tile covers. Rows that the tile lacks repeat its last.
+template <class V, int kRows, int kVectors, class Visitor>
+inline void forEachUnderTile(Destination matrix, int64_t rows, int64_t columns, Visitor visit) {
+  std::byte* corner = matrix.data;
+  hideFromOptimizer(corner);  // One running address, not one for each row kept on the stack.
+  forEachOfTile<kRows, kVectors>([&](int row, int vector) {
+    corner += vector == 0 && row > 0 && row < rows ? matrix.pitch : 0;
+    visit(row, vector, corner + vector * V::kBytes,
+          vector + 1 < kVectors ? V::kLanes : columns - vector * V::kLanes);
+  });
 }
 
-template <class Sums, int kVectors>
-inline void multiplyPanelOf(int64_t vectors, const ProductCall& call, int64_t channel) {
-  if constexpr (kVectors > 1) {
-    if (vectors < kVectors) {
-      multiplyPanelOf<Sums, kVectors - 1>(vectors, call, channel);
+/// Computes `rows` pixels from `pixel` on.
+template <class Products, int kRows, int kVectors, bool kFetches>
+inline void multiplyTile(const ProductCall& call, PixelWalk& walk, Fetcher& fetcher, int64_t pixel,
+                         int64_t rows, int64_t channel) {
+  using V = typename Products::V;
+  const int64_t columns = atMost(call.channels - channel, kVectors * V::kLanes);
+  const Destination result{call.result.data + pixel * call.result.pitch, call.result.pitch};
+  const auto under = [&](auto visit) {
+    forEachUnderTile<V, kRows, kVectors>({result.data + channel * kLaneBytes, result.pitch}, rows,
+                                         columns, visit);
+  };
+  const std::byte* windows[kRows];
+  advance(walk, rows, windows);
+  typename Products::Vector sums[kRows][kVectors];
+  forEachOfTile<kRows, kVectors>([&](int row, int vector) {
+    sums[row][vector] = Products::load(call.terms.bias + channel * kLaneBytes + vector * V::kBytes);
+  });
+  if constexpr (!Products::kIsInteger) {
+    if (call.resumes) {
+      under([&](int row, int vector, const std::byte* from, int64_t count) {
+        sums[row][vector] = V::loadFloats(from, count);
+      });
+    }
+  }
+  for (const Source& companion : call.companions) {
+    if (companion.data) {
+      constexpr int kElementBytes = Products::kIsInteger ? 1 : kLaneBytes;
+      fetchTile<kRows, kVectors * V::kLanes * kElementBytes>(
+          {companion.data + pixel * companion.pitch + channel * kElementBytes, companion.pitch});
+    }
+  }
+  accumulateTile<Products, kFetches>(call, call.weights + channel / kOutputBlock * call.blockBytes,
+                                     windows, fetcher, sums);
+  if constexpr (Products::kIsInteger) {
+    if (call.pixelBias) {
+      forEachOfTile<kRows, kVectors>([&](int row, int vector) {
+        sums[row][vector] += V::splat(call.pixelBias[pixel + atMost(row, rows - 1)]);
+      });
+    }
+    if (std::is_same_v<Products, WordProducts<V>> && !call.terms.scale) {
+      under([&](int row, int vector, std::byte* to, int64_t) {
+        if (row < rows) {
+          write(to, sums[row][vector]);
+        }
+      });
       return;
     }
   }
-  multiplyPanel<Sums, kVectors>(call, channel);
+  Products::store(sums, call.terms, call.finish, result, channel, rows, columns);
 }
 
-template <class Sums>
-void multiply(const ProductCall& call) {
-  using V = typename Sums::V;
-  constexpr int kWidest = sizeof(V::kTileRows) / sizeof(V::kTileRows[0]);
-  constexpr int64_t kBlocks = kWidest * V::kLanes / kOutputBlock;
-  const bool narrows = kBlocks > 1 && kBlocks * call.blockBytes > kPanelBytes;
-  const int64_t width = (narrows ? kBlocks / 2 : kBlocks) * kOutputBlock;
-  for (int64_t channel = 0; channel < call.channels; channel += width) {
-    const int64_t columns = atMost(call.channels - channel, width);
-    multiplyPanelOf<Sums, kWidest>((columns + V::kLanes - 1) / V::kLanes, call, channel);
+/// Computes `kVectors` of output channels for all the pixels.
+template <class Products, int kVectors>
+[[gnu::flatten, gnu::noinline]] void multiplyPanel(const ProductCall& __restrict call,
+                                                   int64_t channel) {
+  constexpr int kRows = Products::tileRows(kVectors);
+  constexpr int kLastRows = atMost((kSumsInFlight + kVectors - 1) / kVectors, kRows);
+  // The tallest tiles have no general registers left for it.
+  constexpr bool kFetches = kVectors > 1;
+  constexpr int64_t kTurnBytes = kStepsPerTurn<Products> * Products::kLanes * kLaneBytes;
+  Fetcher fetcher(call.upcoming, call.pixels / kRows, call.tapCount * (call.runBytes / kTurnBytes));
+  PixelWalk walk = call.input;
+  int64_t pixel = 0;
+  if constexpr (kLastRows < kRows) {
+    for (; pixel + kRows <= call.pixels; pixel += kRows) {
+      multiplyTile<Products, kRows, kVectors, kFetches>(call, walk, fetcher, pixel, kRows, channel);
+      if constexpr (kFetches) {
+        fetcher.endTile();
+      }
+    }
+  }
+  constexpr bool kLastFetches = kFetches && kLastRows == kRows;
+  for (; pixel < call.pixels; pixel += kLastRows) {
+    multiplyTile<Products, kLastRows, kVectors, kLastFetches>(
+        call, walk, fetcher, pixel, atMost(call.pixels - pixel, kLastRows), channel);
+    if constexpr (kLastFetches) {
+      fetcher.endTile();
+    }
   }
 }
 
-template <class V>
-[[gnu::flatten]] void stage(const StagingCall& __restrict call) {
-  constexpr int kStagedBytes = kLaneBytes / V::kDotDepth;
-  withChunkSize<V::kBytes / kStagedBytes>(call.columns, [&]<int kSize> {
-    for (int64_t row = 0; row < call.rows; ++row) {
-      const std::byte* from = call.inputs[0] + row * call.pitch;
-      std::byte* to = call.result + row * call.columns * kStagedBytes;
-      forEachChunk<kSize>(call.columns, [&](int64_t column) {
-        const auto bytes = read<Pack<int8_t, kSize>>(from + column);
-        if constexpr (kStagedBytes == 1) {
-          write(to + column, bytes ^ static_cast<int8_t>(INT8_MIN));
-        } else {
-          write(to + column * kStagedBytes, __builtin_convertvector(bytes, Pack<int16_t, kSize>) -
-                                                static_cast<int16_t>(call.zeroPoint));
-        }
-      });
+template <class Products, int kVectors>
+inline void multiplyPanelOf(int64_t vectors, const ProductCall& call, int64_t channel) {
+  if constexpr (kVectors > 1) {
+    if (vectors < kVectors) {
+      multiplyPanelOf<Products, kVectors - 1>(vectors, call, channel);
+      return;
     }
-  });
+  }
+  multiplyPanel<Products, kVectors>(call, channel);
+}
+
+template <class Products>
+void multiply(const ProductCall& call) {
+  using V = typename Products::V;
+  constexpr int64_t kWidest = kWidestTile<V> * V::kLanes;
+  for (int64_t channel = 0; channel < call.channels;) {
+    const int64_t width = panelWidth(call.channels - channel, kWidest);
+    multiplyPanelOf<Products, kWidestTile<V>>((width + V::kLanes - 1) / V::kLanes, call, channel);
+    channel += width;
+  }
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
-// The two arithmetics of ops with weights, so that each loop is written once for f32 and i8.
+// The two kinds of sums of ops with weights, so that each loop is written once for both.
 #pragma once
 
+#include "kernels/microkernels/products.h"
 #include "kernels/vector/finish.h"
 
 namespace quench::kernels {
@@ -10,55 +11,79 @@ template <class Vectors>
 struct FloatSums {
   using V = Vectors;
   using Vector = typename V::Floats;
-  /// How many multiplications use up the four bytes that packed weights hold for each output.
-  static constexpr int kSteps = 1;
   static constexpr bool kIsInteger = false;
 
-  static Vector load(const std::byte* from, int64_t count = V::kLanes) {
-    return V::loadFloats(from, count);
-  }
+  static Vector load(const std::byte* from) { return V::loadFloats(from, V::kLanes); }
   static Vector broadcast(const std::byte* from) { return Vector(read<float>(from)); }
-  static Vector loadPacked(const std::byte* from, int) { return load(from); }
-  static Vector add(Vector sum, Vector input, Vector weights) {
-    return multiplyAdd(input, weights, sum);
-  }
 
+  /// Stores a tile whose first column is `channel`, as `storeBytes` does.
   template <int kRows, int kVectors>
-  static void store(const Vector (&sums)[kRows][kVectors], const float*, const Finish& finish,
-                    Destination result, int64_t channel, int64_t rows, int64_t columns) {
+  static void store(const Vector (&sums)[kRows][kVectors], const ChannelTerms&,
+                    const Finish& finish, Destination result, int64_t channel, int64_t rows,
+                    int64_t columns) {
     storeFloats<V>(sums, finish, {result.data + channel * kLaneBytes, result.pitch}, rows, columns);
   }
 };
+
+/// The results that are not i8 are rare enough to take a tile through memory, which keeps their
+/// code out of every kernel.
+template <class V>
+[[gnu::flatten, gnu::noinline]] void storeWideResults(Source sums, const float* scales,
+                                                      const Finish& finish, Destination result,
+                                                      int64_t rows, int64_t columns) {
+  using Floats = typename V::Floats;
+  const auto zero = static_cast<float>(finish.zeroPoint);
+  const Floats low(finish.low - zero);
+  const Floats high(finish.high - zero);
+  forEachStep<V::kLanes>(columns, [&](int64_t column, int64_t count) {
+    const Floats scale = V::loadFloats(bytesOf(scales + column), V::kLanes);
+    for (int64_t row = 0; row < rows; ++row) {
+      const auto sum = V::loadInts(sums.data + row * sums.pitch + column * kLaneBytes);
+      const Floats real = V::toFloats(sum) * scale;
+      std::byte* to = result.data + row * result.pitch;
+      if (finish.isWord) {
+        storeWords<V>(to + column * 2, lesser(greater(real, low), high), finish.zeroPoint, count);
+      } else {
+        V::store(to + column * kLaneBytes, clampTo(real, low, high), count);
+      }
+    }
+  });
+}
 
 template <class Vectors>
 struct IntegerSums {
   using V = Vectors;
   using Vector = typename V::Ints;
-  static constexpr int kSteps = kInt8InputBlock / V::kDotDepth;
   static constexpr bool kIsInteger = true;
 
-  /// All that it reads is staged or padded, so it can take whole vectors.
-  static Vector load(const std::byte* from, int64_t = V::kLanes) { return V::loadInts(from); }
+  static Vector load(const std::byte* from) { return V::loadInts(from); }
   static Vector broadcast(const std::byte* from) { return V::splat(read<int32_t>(from)); }
-  static Vector loadPacked(const std::byte* from, int step) { return V::loadWeights(from, step); }
-  static Vector add(Vector sum, Vector input, Vector weights) {
-    return V::dot(sum, input, weights);
-  }
 
   template <int kRows, int kVectors>
-  static void store(const Vector (&sums)[kRows][kVectors], const float* scales,
+  static void store(const Vector (&sums)[kRows][kVectors], const ChannelTerms& terms,
                     const Finish& finish, Destination result, int64_t channel, int64_t rows,
                     int64_t columns) {
-    typename V::Floats scaled[kRows][kVectors];
-    QUENCH_UNROLL
-    for (int vector = 0; vector < kVectors; ++vector) {
-      const auto scale = V::loadFloats(bytesOf(scales + channel + vector * V::kLanes), V::kLanes);
-      QUENCH_UNROLL
-      for (int row = 0; row < kRows; ++row) {
-        scaled[row][vector] = V::toFloats(sums[row][vector]) * scale;
-      }
+    if (!finish.narrow) [[unlikely]] {
+      Vector copy[kRows][kVectors];
+      forEachOfTile<kRows, kVectors>([&](int row, int at) { copy[row][at] = sums[row][at]; });
+      storeWideResults<V>({bytesOf(copy), sizeof(copy[0])}, terms.scale + channel, finish,
+                          {result.data + channel * (finish.isWord ? 2 : kLaneBytes), result.pitch},
+                          atMost(rows, kRows), columns);
+      return;
     }
-    storeTile<V>(scaled, finish, result, channel, rows, columns);
+    typename V::Floats scaled[kRows][kVectors];
+    forEachOfTile<kRows, kVectors>([&](int row, int vector) {
+      const auto* scale = bytesOf(terms.scale + channel + vector * V::kLanes);
+      scaled[row][vector] = V::toFloats(sums[row][vector]) * V::loadFloats(scale, V::kLanes);
+    });
+    const typename V::Narrower narrower(finish);
+    if (!terms.scalesDown || finish.high < INT8_MAX) [[unlikely]] {
+      forEachOfTile<kRows, kVectors>(
+          [&](int row, int vector) { scaled[row][vector] = narrower.limit(scaled[row][vector]); });
+    }
+    storeNarrowedTile<V>(
+        scaled, [&](auto... four) { return narrower.pack(four...); },
+        {result.data + channel, result.pitch}, rows, columns);
   }
 };
 

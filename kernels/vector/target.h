@@ -14,7 +14,11 @@
 namespace quench::kernels {
 namespace {
 
+#ifdef QUENCH_EMULATED_AS
+constexpr InstructionSet kTarget = InstructionSet::QUENCH_EMULATED_AS;
+#else
 constexpr InstructionSet kTarget = InstructionSet::QUENCH_TARGET;
+#endif
 using Target = QUENCH_TARGET::Vectors;
 
 }  // namespace

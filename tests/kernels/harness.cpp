@@ -187,25 +187,67 @@ void expectTaskAgrees(WorkedGraph& worked, kernels::Task& task, kernels::Stages 
   }
 }
 
+/// Those of this CPU, and for integer products the emulated ones, if the op is small enough.
+std::vector<kernels::Microkernels> setsFor(const WorkedGraph& worked) {
+  using enum kernels::InstructionSet;
+  constexpr int64_t kMostEmulatedProducts = 500000;
+  const auto available = kernels::availableInstructionSets();
+  std::vector<kernels::Microkernels> sets(available.begin(), available.end());
+  const ops::Node& node = worked.graph.nodes[0];
+  if (!ops::hasWeights(node.op) || !ops::rescaleOf(node.op)) {
+    return sets;
+  }
+  const ops::Tensor& weights = worked.tensors[node.inputs[1]];
+  if (worked.tensors[node.outputs[0]].size() * weights.size() / weights.shape()[0] >
+      kMostEmulatedProducts) {
+    return sets;
+  }
+  kernels::Microkernels table = available.front();
+  table.name = "emulated-avxvnni";
+  kernels::installIntegerProducts<emulated_avxvnni>(table);
+  kernels::installIntegerDepthwise<emulated_avxvnni>(table);
+  sets.push_back(table);
+  table.name = "emulated-avx512";
+  kernels::installIntegerProducts<emulated_avx512>(table);
+  kernels::installIntegerDepthwise<emulated_avx512>(table);
+  kernels::installWeights<emulated_avx512>(table);
+  kernels::installWinograd<emulated_avx512>(table);
+  sets.push_back(table);
+  return sets;
+}
+
+void expectSetAgrees(WorkedGraph& worked, const kernels::Microkernels& microkernels,
+                     std::string_view family, double leastSqnr, ops::KernelHint hint,
+                     std::vector<std::string>& names) {
+  SCOPED_TRACE(text(microkernels.name, " on ", worked.graph.typesOf(worked.graph.nodes[0].inputs)));
+  std::vector<std::unique_ptr<kernels::Kernel>> prepared;
+  std::vector<kernels::Stage> stages;
+  for (const ops::Node& node : worked.graph.nodes) {
+    prepared.push_back(kernels::prepare(worked.graph, node, microkernels, hint));
+    if (worked.graph.nodes.size() > 1) {
+      stages.push_back({&node, prepared.back()->asMapping(),
+                        &node == &worked.graph.nodes.back() || worked.between(0, 7) == 0});
+      ASSERT_TRUE(prepared.size() == 1 ? prepared[0]->takesStages() : !!stages.back().mapping);
+    }
+  }
+  names.emplace_back(prepared[0]->name());
+  SCOPED_TRACE(names.back());
+  ASSERT_THAT(text(prepared[0]->name(), ' '), ::testing::HasSubstr(text(family, ' ')));
+  expectTaskAgrees(worked, *prepared[0]->createTask(stages), stages, leastSqnr);
+}
+
 }  // namespace
 
-void expectKernelAgrees(WorkedGraph& worked, std::string_view family, double leastSqnr) {
-  for (const kernels::Microkernels& microkernels : kernels::availableInstructionSets()) {
-    SCOPED_TRACE(
-        text(microkernels.name, " on ", worked.graph.typesOf(worked.graph.nodes[0].inputs)));
-    std::vector<std::unique_ptr<kernels::Kernel>> prepared;
-    std::vector<kernels::Stage> stages;
-    for (const ops::Node& node : worked.graph.nodes) {
-      prepared.push_back(kernels::prepare(worked.graph, node, microkernels));
-      if (worked.graph.nodes.size() > 1) {
-        stages.push_back({&node, prepared.back()->asMapping(),
-                          &node == &worked.graph.nodes.back() || worked.between(0, 7) == 0});
-        ASSERT_TRUE(prepared.size() == 1 ? prepared[0]->takesStages() : !!stages.back().mapping);
-      }
-    }
-    ASSERT_THAT(text(prepared[0]->name(), ' '), ::testing::HasSubstr(text(family, ' ')));
-    expectTaskAgrees(worked, *prepared[0]->createTask(stages), stages, leastSqnr);
+std::vector<std::string> expectKernelAgrees(WorkedGraph& worked, std::string_view family,
+                                            double leastSqnr, ops::KernelHint hint) {
+  std::vector<std::string> names;
+  for (kernels::Microkernels& microkernels : setsFor(worked)) {
+    // With a tiny cache, small ops are cut up as large ones are.
+    microkernels.cacheBytes = worked.oneOf<int64_t>({64 << 10, microkernels.cacheBytes});
+    microkernels.hasOneIntegerMultiplier = false;
+    expectSetAgrees(worked, microkernels, family, leastSqnr, hint, names);
   }
+  return names;
 }
 
 void applyWithAllResults(WorkedGraph& worked, const ops::Op& op,

@@ -4,9 +4,12 @@
 #include <limits>
 #include <string_view>
 
+#include "ops/kernel_hint.h"
 #include "tests/support/worked_graph.h"
 
 namespace quench::testing {
+
+inline constexpr double kExactly = std::numeric_limits<double>::infinity();
 
 /// Runs the graph's first op, with any others fused into it, on every instruction set that the CPU
 /// has and in 1, 2 and 3 parts. A task that can produce bands of an image does that too,
@@ -14,8 +17,9 @@ namespace quench::testing {
 /// dense or pitched at random, and every tensor and the scratch lies against a guard page. The
 /// kernel must be of `family`, must leave the gaps between rows alone, and must give the
 /// reference's values, or come within `leastSqnr` decibels of them.
-void expectKernelAgrees(WorkedGraph& worked, std::string_view family,
-                        double leastSqnr = std::numeric_limits<double>::infinity());
+/// Gives the kernel's name on each instruction set.
+std::vector<std::string> expectKernelAgrees(WorkedGraph& worked, std::string_view family,
+                                            double leastSqnr = kExactly, ops::KernelHint hint = {});
 
 /// As `WorkedGraph::apply`, for an op that may have several results.
 void applyWithAllResults(WorkedGraph& worked, const ops::Op& op,

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "tests/kernels/harness.h"
+#include "tests/kernels/weighted.h"
 
 namespace quench::testing {
 namespace {
@@ -14,76 +14,14 @@ std::optional<ops::Rescale> rescaleFor(WorkedGraph& worked, ElementType element)
   return element == i8 ? std::optional(randomRescale(worked, 1, {})) : std::nullopt;
 }
 
-/// A window that fits, and the shapes around it with their channels left at one.
-struct Sliding {
-  ops::Window window;
-  Extents input;
-  Extents weights{1};
-
-  Sliding(WorkedGraph& worked, int64_t widest) : input{worked.oneOf<int64_t>({1, 1, 2})} {
-    for (int64_t left = worked.oneOf({1, 2, 2, 2}); left > 0; --left) {
-      const auto size = worked.oneOf<int64_t>({1, 2, 3, 3, 3, 5, 7});
-      window.strides.push_back(worked.oneOf({1, 1, 1, 2, 2, 3}));
-      window.dilations.push_back(worked.oneOf({1, 1, 1, 2, 4}));
-      const int64_t reach = (size - 1) * window.dilations.back() + 1;
-      const bool pads = worked.between(0, 3) > 0;
-      window.padsBefore.push_back(pads ? worked.between(0, reach / 2 + 1) : 0);
-      window.padsAfter.push_back(pads ? worked.between(0, reach / 2 + 1) : 0);
-      const int64_t least = reach - window.padsBefore.back() - window.padsAfter.back();
-      input.push_back(std::max<int64_t>(least, 1) + worked.between(0, left == 1 ? widest : 5));
-      weights.push_back(size);
-    }
-    input.push_back(1);
-    weights.push_back(1);
-  }
-
-  void setChannels(int64_t groups, int64_t groupInputs, int64_t groupOutputs) {
-    input.back() = groups * groupInputs;
-    weights.front() = groups * groupOutputs;
-    weights.back() = groupInputs;
-  }
-};
-
-/// Fuses up to three elementwise ops behind the last result.
-void appendEpilogue(WorkedGraph& worked, ValueId carried) {
-  const ElementType element = worked.tensors[carried].element();
-  const Extents shape = worked.tensors[carried].shape();
-  for (int64_t left = worked.between(0, 3); left > 0; --left) {
-    const int64_t choice = worked.between(0, 2);
-    if (choice == 0) {
-      const ops::Unary clamp{ops::UnaryKind::clamp, element == i8 ? -70.5F : -0.5F,
-                             element == i8 ? worked.oneOf({90.5F, 1000.0F}) : 1.5F};
-      carried = worked.apply(clamp, {carried});
-    } else if (choice == 1 && element == i8) {
-      carried = worked.apply(ops::Lookup{}, {carried, worked.constant(worked.noise(i8, {256}))});
-    } else if (choice == 1) {
-      carried = worked.apply(ops::Unary{ops::UnaryKind::silu}, {carried});
-    } else {
-      Extents other = worked.between(0, 1) ? shape : Extents(shape.size(), 1);
-      other.back() = worked.between(0, 1) ? shape.back() : other.back();
-      ops::Binary binary{element == i8 ? ops::BinaryKind::add : ops::BinaryKind::sub};
-      if (element == i8) {
-        binary.rescale = {{worked.zeroPoint(), 3}, {0.5F, -0.3F}, i8, worked.zeroPoint()};
-      }
-      std::vector operands{carried, worked.input(element, other)};
-      std::swap(operands[0], operands[worked.between(0, 1)]);
-      carried = worked.apply(binary, operands);
-    }
-  }
-  // Winograd's results are not exact, and a quantize would make that worse.
-  if (element == f32 && worked.fixedOrder && worked.between(0, 2) == 0) {
-    worked.apply(ops::Quantize{}, {carried, worked.scalar(0.02F),
-                                   worked.constant(worked.noise(worked.oneOf({i8, i16}), {}))});
-  }
-}
-
 void expectWeightedAgrees(WorkedGraph& worked, const ops::Op& op, ValueId input,
                           const Extents& weights, std::string_view family) {
   appendEpilogue(worked, worked.applyWeighted(op, input, weights));
   if (worked.between(0, 2) > 0) {
     worked.packWeights();
   }
-  expectKernelAgrees(worked, family);
+  expectKernelAgrees(worked, family, kExactly,
+                     {ops::Algorithm::direct, static_cast<ops::Chunks>(worked.between(0, 2))});
 }
 
 TEST(Convolution, AgreesOnAnyWindowAndGroups) {
@@ -117,6 +55,19 @@ TEST(Convolution, AgreesWhenPointwise) {
   });
 }
 
+TEST(Convolution, AgreesWhenDeepWindowsAreSliced) {
+  sweep(4, [](WorkedGraph& worked, ElementType element) {
+    ops::Window window = ops::Window::dense(2);
+    window.padding = ops::Padding::same_upper;
+    const auto size = worked.oneOf<int64_t>({1, 3});
+    window.dilations[1] = worked.between(1, 2);
+    const int64_t inputs = size == 1 ? 333 : 21;
+    expectWeightedAgrees(worked, ops::Conv{window, 1, rescaleFor(worked, element)},
+                         worked.input(element, {1, 7, 9, inputs}), {147, size, size, inputs},
+                         "conv");
+  });
+}
+
 TEST(Convolution, LeavesInfiniteWeightsAndVariableWeightsToTheReference) {
   ops::Window window = ops::Window::dense(1);
   window.padsBefore = {1};
@@ -132,29 +83,6 @@ TEST(Convolution, LeavesInfiniteWeightsAndVariableWeightsToTheReference) {
   }
 }
 
-TEST(Winograd, StaysAbove90DecibelsAtEveryEdge) {
-  for (uint32_t seed = 1; seed <= 10; ++seed) {
-    SCOPED_TRACE(seed);
-    WorkedGraph worked(seed * 7919);
-    worked.fixedOrder = false;
-    // A map of two rows takes the small tile.
-    const bool isLarge = seed % 2 == 0;
-    ops::Window window = ops::Window::dense(2);
-    Extents shape{isLarge ? 2 : 4, isLarge ? worked.between(15, 16) : 2, worked.between(19, 20),
-                  worked.oneOf({29, 32, 45})};
-    for (size_t axis = 0; axis < 2; ++axis) {
-      window.padsBefore[axis] = worked.between(0, isLarge ? 2 : 1);
-      window.padsAfter[axis] = worked.between(0, 1);
-      shape[axis + 1] += 2 - window.padsBefore[axis] - window.padsAfter[axis];
-    }
-    appendEpilogue(
-        worked, worked.applyWeighted(ops::Conv{window}, worked.input(f32, shape),
-                                     {isLarge ? worked.oneOf({29, 32, 70}) : 70, 3, 3, shape[3]}));
-    worked.packWeights();
-    expectKernelAgrees(worked, isLarge ? "winograd 4x4" : "winograd 2x2", 90);
-  }
-}
-
 TEST(Depthwise, AgreesOnAnyWindow) {
   sweep(100, [](WorkedGraph& worked, ElementType element) {
     Sliding sliding(worked, 40);
@@ -162,6 +90,21 @@ TEST(Depthwise, AgreesOnAnyWindow) {
     sliding.setChannels(channels, 1, 1);
     expectWeightedAgrees(worked, ops::Conv{sliding.window, channels, rescaleFor(worked, element)},
                          worked.input(element, sliding.input), sliding.weights, "depthwise");
+  });
+}
+
+TEST(Depthwise, AgreesOnSquareWindows) {
+  sweep(60, [](WorkedGraph& worked, ElementType element) {
+    const auto size = worked.oneOf<int64_t>({3, 3, 5});
+    ops::Window window = ops::Window::dense(2);
+    window.strides = {worked.oneOf({1, 1, 1, 2}), worked.oneOf({1, 1, 2})};
+    window.dilations = ops::Ints(2, worked.oneOf({1, 1, 2}));
+    window.padding = worked.oneOf({ops::Padding::same_upper, ops::Padding::same_lower});
+    const auto channels = worked.oneOf<int64_t>({3, 8, 15, 16, 17, 32, 40, 64, 72, 128, 150});
+    expectWeightedAgrees(
+        worked, ops::Conv{window, channels, rescaleFor(worked, element)},
+        worked.input(element, {1, worked.between(1, 7), worked.between(1, 27), channels}),
+        {channels, size, size, 1}, "depthwise");
   });
 }
 

@@ -74,17 +74,17 @@ TEST(InstructionSet, TheEnvironmentCapsItOrIsRefused) {
   const char* original = std::getenv("QUENCH_ISA");
   const std::string saved = original ? original : "";
   const testing::Network network(ops::ElementType::i8);
-  for (const char* cap : {"portable", "avx2", "avx512"}) {
+  for (const char* cap : {"portable", "avx2", "avxvnni", "avx512"}) {
     setenv("QUENCH_ISA", cap, 1);
     const auto model = network.model();
     // A narrower set is the right answer on a CPU that lacks the one asked for.
-    const std::string_view order = "portable avx2 avx512";
+    const std::string_view order = "portable avx2 avxvnni avx512";
     EXPECT_LE(order.find(model->instructionSet()), order.find(cap));
     network.expectSessionAgrees(**Session::create(model, {.threads = 2}));
   }
   setenv("QUENCH_ISA", "sse9", 1);
   EXPECT_THAT(Model::create(network.program()),
-              FailsWith("QUENCH_ISA: 'sse9' is not one of portable, avx2, avx512"));
+              FailsWith("QUENCH_ISA: 'sse9' is not one of portable, avx2, avxvnni, avx512"));
   setenv("QUENCH_ISA", saved.c_str(), 1);
 }
 

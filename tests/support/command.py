@@ -11,7 +11,7 @@ from benchmarks.product import program
 
 BAD_INPUT = 2
 # A CPU that lacks one runs the widest that it has instead.
-INSTRUCTION_SETS = ("portable", "avx2", "avx512")
+INSTRUCTION_SETS = ("portable", "avx2", "avxvnni", "avx512")
 
 
 class Quench:

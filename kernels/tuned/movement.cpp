@@ -173,6 +173,8 @@ class MovementTask final : public Task {
 
   void listBoxes(const ops::Broadcast&) { addWhole(0, operands_[0].steps()); }
 
+  void listBoxes(const ops::Cast&) { addWhole(0, operands_[0].steps()); }
+
   void listBoxes(const ops::Slice& op) {
     ops::Ints steps = operands_[0].steps();
     int64_t offset = 0;
@@ -261,13 +263,20 @@ class MovementTask final : public Task {
   int parts_ = 1;
 };
 
+/// Integers wrap, so a cast between two of one width keeps their bytes.
+bool castKeepsBytes(const Site& site) {
+  const ops::ElementType from = site.input(0).type.element;
+  const ops::ElementType to = site.result().element;
+  return ops::isInteger(from) && ops::isInteger(to) && ops::byteWidth(from) == ops::byteWidth(to);
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> prepareMovement(const Site& site) {
   const auto* pad = site.as<ops::Pad>();
-  const bool isBoxes = site.as<ops::Reshape>() || site.as<ops::Transpose>() ||
-                       site.as<ops::Broadcast>() || site.as<ops::Slice>() ||
-                       site.as<ops::Concat>() ||
+  const bool isBoxes = (site.as<ops::Cast>() && castKeepsBytes(site)) || site.as<ops::Reshape>() ||
+                       site.as<ops::Transpose>() || site.as<ops::Broadcast>() ||
+                       site.as<ops::Slice>() || site.as<ops::Concat>() ||
                        (pad && isFewBoxes(*pad, site.input(0).type.shape));
   return isBoxes ? makeKernel<MovementTask>(site, "copy", &site.node) : nullptr;
 }

@@ -130,3 +130,13 @@ def test_a_block_computes_only_the_token_that_is_read(quench, token):
     kinds_after_matching(quench, graph, graph.op("Gather", block, token, axis=1))
     shapes = {op["kind"]: op["shape"] for op in quench.json("inspect", "model.qm")["ops"]}
     assert shapes["attention"] == [2, 1, 2, 4]
+
+
+@pytest.mark.parametrize("index", [3, -4, 2**40])
+def test_a_lookup_beyond_its_table_fails_the_run(quench, index):
+    graph = Graph()
+    indices = graph.input([300], element=onnx.TensorProto.INT64)
+    quench.compile(graph.output(graph.op("Gather", graph.weights(3, 2), indices)))
+    data = quench.save("data.npz", {indices: np.array([0] * 299 + [index])})
+    message = quench.refusal("run", "model.qm", data, "-o", "result.npz")
+    assert f"index {index} is out of range for an axis of size 3" in message

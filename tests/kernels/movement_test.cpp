@@ -144,6 +144,14 @@ TEST(Broadcast, AgreesAlongAnyAxes) {
   });
 }
 
+TEST(Cast, CopiesIntegersOfOneWidth) {
+  sweep(4, [](WorkedGraph& worked, ElementType element) {
+    const auto [from, to] = element == i8 ? std::pair(u8, i8) : std::pair(i32, u32);
+    worked.apply(ops::Cast{to}, {worked.input(from, randomShape(worked))});
+    expectKernelAgrees(worked, "copy");
+  });
+}
+
 TEST(Reshape, AgreesBetweenAnyPitches) {
   sweep(8, [](WorkedGraph& worked, ElementType element) {
     worked.apply(ops::Reshape{{4, 21}}, {worked.input(element, {2, 7, 6})});

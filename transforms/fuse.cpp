@@ -21,12 +21,22 @@ bool isAnchor(Operation* op) {
                    nn::SoftmaxOp>(op);
 }
 
+/// A group would be cut at any other cast, and the tensors there would need memory after all.
+bool isTunedCast(nn::CastOp op) {
+  using enum ops::ElementType;
+  const ops::ElementType from = nn::typeOf(op.getInput()).element;
+  return op.spec().to == f32 ? from != boolean : from == f32 && op.spec().to == f16;
+}
+
 /// Elementwise ops on other types mostly compute shapes and indices, and have no tuned kernels.
 bool isMember(Operation* op) {
   const auto isTuned = [](mlir::Value value) {
     using enum ops::ElementType;
     return llvm::is_contained({f32, f16, i16, i8, u8, boolean}, nn::typeOf(value).element);
   };
+  if (auto cast = mlir::dyn_cast<nn::CastOp>(op); cast && !isTunedCast(cast)) {
+    return false;
+  }
   return mlir::isa<nn::CoreOp>(op) && ops::isElementwise(nn::specOf(op)) &&
          llvm::all_of(op->getOperands(), isTuned) && isTuned(op->getResult(0));
 }

@@ -98,3 +98,10 @@ func.func @of_two_layers_on_one_input_the_one_that_is_read_first_goes_last(
   %2 = nn.softmax %0 : (!f) -> !f
   return %1, %2 : !f, !f
 }
+
+// CHECK-LABEL: @a_cast_between_integers_runs_alone
+func.func @a_cast_between_integers_runs_alone(%x: tensor<4xi16>) -> tensor<4xf32> {
+  %0 = nn.cast %x {to = "i8"} : (tensor<4xi16>) -> tensor<4xi8>
+  %1 = nn.cast %0 {to = "f32"} : (tensor<4xi8>) -> tensor<4xf32>
+  return %1 : tensor<4xf32>
+}

@@ -4,12 +4,11 @@
 #include "quantization/requests.h"
 #include "quantization/scheme_weights.h"
 #include "quantization/smooth.h"
+#include "quantization/widen.h"
 
 namespace quench::quantization {
 namespace {
 
-// The share of the noise of weights rounded to nearest that fitting leaves, roughly.
-constexpr double kFittedShare = 0.3;
 // Bounded groups serve only CPUs without 8-bit dot products, so they may add just this share to a
 // layer's noise: 0.2 dB.
 constexpr double kNegligibleShare = 0.05;
@@ -21,7 +20,14 @@ double allowedGrowth(Draft& draft, mlir::Operation* op) {
   }
   const Noise noise = model->predict(draft.tensor(op->getOperand(0)).map(), Precision::int8);
   const double fromWeights = kFittedShare * noise.fromWeights;
-  return fromWeights > 0 ? 1 + kNegligibleShare * (noise.fromInput / fromWeights + 1) : 0;
+  return fromWeights > 0 ? 1 + kNegligibleShare * noise.afterFitting() / fromWeights : 0;
+}
+
+std::vector<CostlyFamily> mapAllChannels(Draft& draft, FloatActivations floatActivations) {
+  keepLopsidedSumsInFloat(draft);
+  std::vector<CostlyFamily> families = equalize(draft, floatActivations);
+  smooth(draft);
+  return families;
 }
 
 void fitWeights(Draft& draft) {
@@ -46,13 +52,20 @@ std::vector<LayerScheme> requestedLayers(mlir::func::FuncOp function, Precision 
 
 Result<ChosenScheme> chooseScheme(mlir::func::FuncOp function, const Statistics& statistics,
                                   std::vector<LayerScheme> layers, const SchemeOptions& options) {
-  Draft draft(function, statistics, std::move(layers));
+  Draft draft(function, statistics, layers);
   const bool isFull = options.effort == Effort::full;
   std::vector<CostlyFamily> families;
   if (isFull) {
-    keepLopsidedSumsInFloat(draft);
-    families = equalize(draft, options.floatActivations);
-    smooth(draft);
+    families = mapAllChannels(draft, options.floatActivations);
+  }
+  if (isFull && options.floatActivations == FloatActivations::worthwhile) {
+    if (const std::vector<size_t> wide = findLayersToWiden(draft); !wide.empty()) {
+      for (const size_t op : wide) {
+        layers[op].precision = Precision::int16;
+      }
+      draft.restart(std::move(layers));
+      families = mapAllChannels(draft, options.floatActivations);
+    }
   }
   QUENCH_TRY(chooseRanges(draft, options.rangeChoice, options.effort));
   if (isFull) {

@@ -13,6 +13,7 @@ std::vector<LayerScheme> requestedLayers(mlir::func::FuncOp function, Precision 
 struct SchemeOptions {
   RangeChoice rangeChoice;
   Effort effort = Effort::full;
+  /// With `worthwhile`, the few layers that are worth it also get int16.
   FloatActivations floatActivations = FloatActivations::worthwhile;
 };
 

@@ -12,8 +12,13 @@ Draft::Draft(mlir::func::FuncOp function, const Statistics& statistics,
       statistics_(statistics),
       numbering_(function),
       classes_(function),
-      scheme_{std::move(layers), std::vector<TensorScheme>(numbering_.tensors().size())},
-      noiseModels_(numbering_.ops().size()) {}
+      noiseModels_(numbering_.ops().size()) {
+  restart(std::move(layers));
+}
+
+void Draft::restart(std::vector<LayerScheme> layers) {
+  scheme_ = {std::move(layers), std::vector<TensorScheme>(numbering_.tensors().size())};
+}
 
 IntegerPlan Draft::plan() const { return planOf(function_, numbering_, scheme_.layers); }
 

@@ -25,6 +25,8 @@ class Draft {
   LayerScheme& layer(mlir::Operation* op) { return scheme_.layers[numbering_.indexOf(op)]; }
   TensorScheme& tensor(mlir::Value value) { return scheme_.tensors[numbering_.indexOf(value)]; }
   const Scheme& scheme() const { return scheme_; }
+  /// Forgets every choice so far.
+  void restart(std::vector<LayerScheme> layers);
   Scheme finish() && { return std::move(scheme_); }
 
   /// Null unless the value has been seen, and was always finite.

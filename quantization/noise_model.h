@@ -10,12 +10,16 @@
 
 namespace quench::quantization {
 
+/// The share of the noise of weights rounded to nearest that fitting leaves, roughly.
+inline constexpr double kFittedShare = 0.3;
+
 /// Noise power over signal power in an op's result, averaged over its channels.
 struct Noise {
   double fromInput = 0;
   double fromWeights = 0;
 
   double total() const { return fromInput + fromWeights; }
+  double afterFitting() const { return fromInput + kFittedShare * fromWeights; }
   void operator+=(const Noise& other) {
     fromInput += other.fromInput;
     fromWeights += other.fromWeights;

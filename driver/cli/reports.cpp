@@ -57,6 +57,12 @@ void addOverview(Table& table, const driver::Inspection& inspection) {
                           percent(static_cast<double>(integerMultiplyAdds),
                                   static_cast<double>(multiplyAdds)),
                           " of the MACs")});
+  const auto isWide = [](const OpSummary& op) {
+    return op.precision == "int16" && op.multiplyAdds > 0;
+  };
+  if (std::ranges::any_of(inspection.ops, isWide)) {
+    table.add({"In int16", countKinds(inspection.ops, isWide)});
+  }
   table.add({"Left in float",
              countKinds(inspection.ops, [](const OpSummary& op) { return op.computesInFloat; })});
   table.add({"Exact", inspection.exact

@@ -110,3 +110,22 @@ def test_a_neuron_that_the_samples_left_silent_keeps_room_to_fire(quench):
     evaluation["x"][..., 1] = 8
     quench.compile(graph, calibration)
     assert sqnr_db(graph.expected(evaluation)[y], quench.run(evaluation)[y]) > 25
+
+
+def test_one_layer_that_eight_bits_cannot_serve_gets_sixteen_unless_a_rule_forbids(quench):
+    graph = Graph()
+    x = graph.input([1, 16, 8, 8])
+    for _ in range(8):
+        x = graph.op("Conv", x, np.linalg.qr(graph.weights(16, 16))[0][..., None, None])
+    # It takes differences of channels that share a large common part.
+    mixing = np.eye(16) + 40 * np.eye(16)[0]
+    differences = np.eye(16) - np.roll(np.eye(16), 1, axis=1)
+    y = graph.op("Conv", graph.op("Conv", x, mixing[..., None, None]), differences[..., None, None])
+    samples = graph.output(y).samples(16)
+    (quench.folder / "rules.json").write_text('{"op": "conv", "precision": "int8"}')
+    figures = []
+    for flags, last in ((("--rules", "rules.json"), "int8"), ((), "int16")):
+        ops = quench.compile(graph, samples, *flags)["ops"]
+        assert [op["precision"] for op in ops if op["kind"] == "conv"] == ["int8"] * 9 + [last]
+        figures.append(sqnr_db(graph.expected(samples)[y], quench.run(samples)[y]))
+    assert figures[1] > figures[0] + 5

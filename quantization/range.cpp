@@ -149,7 +149,7 @@ Range percentileRange(const Distribution& values, double percentile) {
   for (const Cell& cell : cells) {
     total += cell.count;
   }
-  const auto trimmed = [&](auto cell, auto end, float extreme) {
+  const auto trimmed = [&](auto cell, const auto& end, float extreme) {
     // Less than one value cannot be left out.
     double spare = std::floor(total * (1 - percentile / 100));
     for (; cell != end && cell->count <= spare; ++cell) {

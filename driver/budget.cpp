@@ -61,8 +61,12 @@ Status holdOutPart(Budget& budget) {
     }
   }
   budget.calibration = all.select(kept);
-  budget.holdout = all.select(heldOut);
-  budget.labels = std::move(labels);
+  if (all.isStreaming()) {
+    budget.leadingFrames = kept.size();
+  } else {
+    budget.holdout = all.select(heldOut);
+    budget.labels = std::move(labels);
+  }
   return {};
 }
 
@@ -91,11 +95,14 @@ class Examiner {
     QUENCH_ASSIGN(const auto model, modelOf(artifact));
 
     Trial trial{std::move(scheme)};
-    QUENCH_ASSIGN(trial.outcome, measure(model, budget_.holdout, {.labels = budget_.labels}));
+    QUENCH_ASSIGN(trial.outcome,
+                  measure(model, budget_.holdout,
+                          {.labels = budget_.labels, .firstScored = budget_.leadingFrames}));
     trial.isSafe = trial.outcome.met && hasMargin(trial.outcome);
     if (trial.isSafe && budget_.minSqnrDb && budget_.calibration) {
+      const size_t limit = budget_.calibration->isStreaming() ? SIZE_MAX : kSecondOpinionSamples;
       QUENCH_ASSIGN(const BudgetOutcome second,
-                    measure(model, *budget_.calibration, {.sampleLimit = kSecondOpinionSamples}));
+                    measure(model, *budget_.calibration, {.sampleLimit = limit}));
       trial.isSafe = hasMargin(second);
     }
     return trial;
@@ -213,10 +220,15 @@ Result<Budget> Budget::open(const Build& build, const CompileOptions& options, R
   if (!options.holdout) {
     QUENCH_TRY(holdOutPart(budget));
   }
-  const double resolution = 100 / static_cast<double>(budget.holdout.size());
+  QUENCH_TRY(
+      forEachSample(budget.holdout, "Reading", reporter, [&](size_t, const data::Sample& sample) {
+        return data::checkCalibrationValues(sample, budget.holdout.specs());
+      }));
+  const size_t count = budget.holdout.size() - budget.leadingFrames;
+  const double resolution = 100 / static_cast<double>(count);
   if (options.maxDrop && resolution > options.maxDrop) {
-    reporter.note(text("one of the ", budget.holdout.size(), " held-out samples is worth ",
-                       rounded(resolution), " points, so --max-drop is checked only roughly"));
+    reporter.note(text("one of the ", count, " held-out samples is worth ", rounded(resolution),
+                       " points, so --max-drop is checked only roughly"));
   }
   return budget;
 }

@@ -20,6 +20,8 @@ struct Budget {
   data::DataSet holdout;
   /// Of the held-out samples, for `maxDrop`.
   std::vector<int64_t> labels;
+  /// So many frames at the start of `holdout` are not held out. They lead up to the others.
+  size_t leadingFrames = 0;
 
   static Result<Budget> open(const Build& build, const CompileOptions& options, Reporter& reporter);
 

@@ -93,6 +93,9 @@ Result<Build> Build::run(const fs::path& model, const CompileOptions& options, S
   if (isDue(Stage::quantize)) {
     QUENCH_TRY(quantize(build, options, isDue(Stage::schedule), reporter));
   }
+  if (build.budget && build.budget->met && last < Stage::schedule) {
+    reporter.note(text("the budget is met: ", *build.budget));
+  }
   if (isDue(Stage::schedule)) {
     QUENCH_TRY(build.schedule());
   }

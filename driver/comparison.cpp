@@ -236,6 +236,9 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
                   floatStream.run(sample, observing(&LayerMeters::seeReference)));
     QUENCH_ASSIGN(const auto actual,
                   artifactStream.run(sample, observing(&LayerMeters::seeCandidate)));
+    if (index < options.firstScored) {
+      return {};
+    }
     layers.endSample();
     const std::span<const ops::Tensor> inputs = floatStream.inputs();
     ranges.add(inputs);

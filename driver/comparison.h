@@ -73,6 +73,8 @@ struct ComparisonOptions {
   /// With `layers`, look for those to blame even if no output is poor. It takes dozens of runs.
   bool alwaysBlame = false;
   bool histograms = false;
+  /// Without `layers`: the frames before this one only bring the state up to date.
+  size_t firstScored = 0;
 };
 
 /// The number of classes, if the first output is one vector of scores, or a batch of them in a

@@ -9,6 +9,8 @@ namespace {
 
 // Enough for the summary's SQNR to settle, without doubling the time of a long calibration.
 constexpr size_t kSummarySamples = 32;
+// Frames are cheap, and a stream may take many to drift.
+constexpr size_t kSummaryFrames = 1000;
 // Comparing every layer is slower, and a large fall shows on few samples.
 constexpr size_t kBlameSamples = 8;
 
@@ -26,7 +28,8 @@ Result<Comparison> measureAccuracy(const std::string& reference,
                           .alwaysBlame = true},
                          to);
   };
-  QUENCH_ASSIGN(Comparison comparison, measure(false, kSummarySamples, reporter));
+  QUENCH_ASSIGN(Comparison comparison,
+                measure(false, samples.isStreaming() ? kSummaryFrames : kSummarySamples, reporter));
   if (const TensorError* poor = findPoorOutput(comparison); poor && !hasBudget) {
     // The first comparison has given any warnings about the data.
     Reporter silent;

@@ -52,7 +52,7 @@ Status checkBudget(const CompileOptions& options) {
   }
   if (!options.calibration && !options.holdout) {
     return refuseAny(options, {"min-sqnr", "max-drop"},
-                     "needs samples to check on; give them with --calib DATA");
+                     "needs samples to check on; give them with --calib DATA or --holdout DATA");
   }
   return {};
 }

@@ -116,7 +116,10 @@ Status Pipeline::optimize() {
   return run(transforms::createNameResults());
 }
 
-Status Pipeline::prepareToQuantize() { return run(quantization::createChannelOpsToConv()); }
+Status Pipeline::prepareToQuantize() {
+  QUENCH_TRY(run(quantization::createLeftWeightsToLinear()));
+  return run(quantization::createChannelOpsToConv());
+}
 
 Status Pipeline::quantize(const quantization::Scheme& scheme) {
   QUENCH_TRY(run(createCalibratePass(scheme)));

@@ -36,6 +36,21 @@ Status checkImageOptions(const ops::ImageOptions& image, std::span<const data::I
   return {};
 }
 
+/// Each of `own` that was given, now or for a saved model, takes the place of that in `image`.
+void overrideImageOptions(ops::ImageOptions& image, const ops::ImageOptions& own,
+                          const CompileOptions& options) {
+  const auto take = [&](std::string_view flag, auto field) {
+    const auto isFlag = [&](const OptionSpec* option) { return option->name == flag; };
+    if (own.*field != ops::ImageOptions().*field || llvm::any_of(options.given, isFlag)) {
+      image.*field = own.*field;
+    }
+  };
+  take("mean", &ops::ImageOptions::mean);
+  take("std", &ops::ImageOptions::deviation);
+  take("color", &ops::ImageOptions::color);
+  take("resize", &ops::ImageOptions::fit);
+}
+
 Status openCalibration(Build& build, const CompileOptions& options, Reporter& reporter) {
   QUENCH_ASSIGN(const nn::ConvertedFunction converted, nn::toGraph(build.pipeline->function()));
   const std::vector<artifact::StatePair>& states = build.checkpoint.states;
@@ -90,7 +105,6 @@ Result<std::optional<Measurements>> measure(const Build& build,
                                             std::span<const LayerScheme> layers,
                                             const CompileOptions& options, Reporter& reporter) {
   const mlir::func::FuncOp function = build.pipeline->function();
-  const std::string& source = build.checkpoint.provenance.sourceSha256;
   std::optional<Measurements> all;
   const auto add = [&](Measurements part) {
     if (all) {
@@ -100,7 +114,7 @@ Result<std::optional<Measurements>> measure(const Build& build,
     }
   };
   for (const std::filesystem::path& path : options.statistics) {
-    QUENCH_ASSIGN(Measurements saved, readMeasurements(path, function, source));
+    QUENCH_ASSIGN(Measurements saved, readMeasurements(path, function, build.checkpoint));
     add(std::move(saved));
   }
   if (samples) {
@@ -113,7 +127,7 @@ Result<std::optional<Measurements>> measure(const Build& build,
     add({std::move(statistics), runner.inputRanges()});
   }
   if (options.statisticsOutput) {
-    QUENCH_TRY(writeMeasurements(*options.statisticsOutput, *all, function, source));
+    QUENCH_TRY(writeMeasurements(*options.statisticsOutput, *all, function, build.checkpoint));
   }
   return all;
 }
@@ -156,7 +170,12 @@ Result<std::pair<Scheme, size_t>> chooseScheme(Build& build, const CompileOption
         function, measured->statistics, std::move(wanted),
         {options.effectiveRangeChoice(), options.effectiveEffort(), floatActivations});
   };
-  QUENCH_ASSIGN(auto chosen, choose(layers, quantization::FloatActivations::worthwhile));
+  auto first = choose(layers, quantization::FloatActivations::worthwhile);
+  QUENCH_REQUIRE(first.ok(), first.error().message(),
+                 budget && !options.holdout
+                     ? "; a budget keeps some out of calibration, unless --holdout gives it others"
+                     : "");
+  quantization::ChosenScheme chosen = *std::move(first);
   if (budget) {
     QUENCH_ASSIGN(build.budget, budget->meet(build, chosen.scheme, choose, reporter));
   }
@@ -183,7 +202,21 @@ Result<Scheme> loadScheme(const Build& build, const SchemeFile& file, Reporter& 
 void warnOfUnmetRules(mlir::func::FuncOp function, const Scheme& scheme, Reporter& reporter) {
   const quantization::Numbering numbering(function);
   const quantization::IntegerPlan plan = quantization::planOf(function, numbering, scheme.layers);
+  const auto asksMethod = [&](const mlir::OpOperand* use) {
+    return scheme.layers[numbering.indexOf(use->getOwner())].rangeChoice &&
+           !plan.isWide(use->getOwner());
+  };
+  if (llvm::any_of(scheme.layers,
+                   [](const LayerScheme& layer) { return layer.rangeChoice.has_value(); }) &&
+      llvm::none_of(plan.quantizedUses(), asksMethod)) {
+    reporter.warning("the rules' methods have no effect, since no op that they match reads 8 bits");
+  }
   for (const auto [op, layer] : llvm::zip_equal(numbering.ops(), scheme.layers)) {
+    if (layer.isPinned && mlir::isa<nn::MatMulOp>(op) && layer.precision != Precision::f32 &&
+        plan.formOf(op) == nn::IntegerForm::none) {
+      reporter.warning(text("node '", nn::nodeNameOf(op->getLoc()), "' stays in f32 and not in ",
+                            layer.precision, ", because it has no weights"));
+    }
     if (layer.isPinned && isCalibrated(layer.precision) && ops::hasWeights(nn::specOf(op)) &&
         plan.formOf(op) == nn::IntegerForm::none) {
       reporter.warning(text("node '", nn::nodeNameOf(op->getLoc()), "' stays in f32 and not in ",
@@ -224,9 +257,14 @@ Status quantizeFloatModel(Build& build, const CompileOptions& options,
 }  // namespace
 
 Precision overallPrecision(Precision base, const Scheme& scheme) {
-  const auto other = llvm::find_if(
-      scheme.layers, [](const LayerScheme& layer) { return layer.precision != Precision::f32; });
-  return base != Precision::f32 || other == scheme.layers.end() ? base : other->precision;
+  Precision overall = scheme.layers.empty() ? base : Precision::f32;
+  for (const LayerScheme& layer : scheme.layers) {
+    if (layer.precision != Precision::f32 &&
+        (overall == Precision::f32 || layer.precision == base)) {
+      overall = layer.precision;
+    }
+  }
+  return overall;
 }
 
 Status quantize(Build& build, const CompileOptions& options, bool measures, Reporter& reporter) {
@@ -235,7 +273,9 @@ Status quantize(Build& build, const CompileOptions& options, bool measures, Repo
   std::optional<SchemeFile> file;
   if (options.scheme) {
     QUENCH_ASSIGN(file, SchemeFile::open(*options.scheme));
+    const ops::ImageOptions own = checkpoint.image;
     QUENCH_TRY(file->restore(checkpoint, reporter));
+    overrideImageOptions(checkpoint.image, own, options);
   }
   QUENCH_TRY(openCalibration(build, options, reporter));
   const AlreadyQuantized already = quantization::alreadyQuantized(build.pipeline->function());

@@ -22,8 +22,7 @@ class SchemeFile {
   static Result<SchemeFile> open(const std::filesystem::path& path);
 
   const std::string& path() const { return path_; }
-  /// Gives the checkpoint the default precision and the inputs' ranges, and the image options
-  /// unless it has its own.
+  /// Gives the checkpoint the default precision, the inputs' ranges and the image options.
   Status restore(Checkpoint& checkpoint, Reporter& reporter) const;
   Result<quantization::Scheme> read(mlir::func::FuncOp function, Precision precision,
                                     Reporter& reporter) const;

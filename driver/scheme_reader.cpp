@@ -189,8 +189,7 @@ Status restoreFrom(const JsonValue& root, Checkpoint& checkpoint, Reporter& repo
   }
   QUENCH_ASSIGN(const JsonValue* precision, root.require("precision"));
   QUENCH_ASSIGN(checkpoint.precision, precision->enumerator<Precision>());
-  if (const JsonValue* image = root.find("image");
-      image && checkpoint.image == ops::ImageOptions()) {
+  if (const JsonValue* image = root.find("image")) {
     QUENCH_ASSIGN(checkpoint.image, readImageOptions(*image));
   }
   QUENCH_ASSIGN(const auto inputs, membersOf(root.find("input_ranges")));

@@ -1,5 +1,5 @@
-// Each array holds one field of every tensor or op, end to end in program order. `model` and
-// `layout` are hashes that say whose they are.
+// Each array holds one field of every tensor or op, end to end in program order. `model`,
+// `layout` and `reading` are hashes that say whose they are.
 #include "driver/statistics_file.h"
 
 #include <map>
@@ -7,6 +7,7 @@
 #include "llvm/Support/xxhash.h"
 
 #include "data/npz.h"
+#include "ir/constants.h"
 
 namespace quench::driver {
 namespace {
@@ -20,6 +21,8 @@ constexpr int kVersion = 1;
 struct Header {
   std::vector<uint64_t> model;
   std::vector<uint64_t> layout;
+  /// Of how the samples were read.
+  std::vector<uint64_t> reading;
   std::vector<uint64_t> samples;
   /// The low and the high end for each input, the wrong way round if it has none.
   std::vector<float> inputRanges;
@@ -40,6 +43,7 @@ void forEachField(Statistics& statistics, auto visit) {
 void forEachField(Header& header, auto visit) {
   visit("model", header.model);
   visit("layout", header.layout);
+  visit("reading", header.reading);
   visit("samples", header.samples);
   visit("input_ranges", header.inputRanges);
 }
@@ -48,13 +52,30 @@ std::string nameOfInput(mlir::func::FuncOp function, unsigned index) {
   return function.getArgAttrOfType<mlir::StringAttr>(index, nn::kNameAttribute).str();
 }
 
-Header headerFor(Measurements& measurements, mlir::func::FuncOp function, std::string_view source) {
+Header headerFor(Measurements& measurements, mlir::func::FuncOp function,
+                 const Checkpoint& checkpoint) {
   std::string layout = text(kVersion, quantization::Numbering(function).tensorNames());
   forEachField(measurements.statistics, [&](std::string_view name, const auto& field) {
     layout += text(name, field.size());
   });
-  Header header{
-      {llvm::xxh3_64bits(source)}, {llvm::xxh3_64bits(layout)}, {measurements.statistics.samples}};
+  // The provenance has the small values of --const, and the large ones are among these.
+  uint64_t constants = 0;
+  for (nn::ConstantOp constant : function.getOps<nn::ConstantOp>()) {
+    const ops::TensorView values = *nn::constantOf(constant);
+    if (values.element == ops::ElementType::f32 && !constant->use_empty()) {
+      constants +=
+          llvm::xxh3_64bits({reinterpret_cast<const uint8_t*>(values.data), values.bytes().size()});
+    }
+  }
+  const ops::ImageOptions& image = checkpoint.image;
+  std::string reading = text(image.mean, image.deviation, image.color, image.fit);
+  for (const artifact::StatePair& pair : checkpoint.states) {
+    reading += text(pair.output, '=', pair.input, ',');
+  }
+  Header header{{llvm::xxh3_64bits(checkpoint.provenance.sourceSha256)},
+                {llvm::xxh3_64bits(text(layout, constants, checkpoint.provenance.options))},
+                {llvm::xxh3_64bits(reading)},
+                {measurements.statistics.samples}};
   for (unsigned index = 0; index < function.getNumArguments(); ++index) {
     const auto found = std::ranges::find(measurements.inputRanges, nameOfInput(function, index),
                                          &artifact::CalibratedRange::input);
@@ -108,14 +129,14 @@ void Measurements::merge(Measurements other) {
 }
 
 Status writeMeasurements(const std::filesystem::path& path, Measurements& measurements,
-                         mlir::func::FuncOp function, std::string_view sourceSha256) {
+                         mlir::func::FuncOp function, const Checkpoint& checkpoint) {
   std::map<std::string, std::pair<ops::ElementType, std::vector<std::byte>>> joined;
   const auto append = [&]<class T>(std::string_view name, const std::vector<T>& field) {
     auto& [element, bytes] = joined[std::string(name)];
     element = ops::elementTypeOf<T>();
     llvm::append_range(bytes, std::as_bytes(std::span(field)));
   };
-  Header header = headerFor(measurements, function, sourceSha256);
+  Header header = headerFor(measurements, function, checkpoint);
   forEachField(header, append);
   forEachField(measurements.statistics, append);
   std::vector<ops::NamedTensor> arrays;
@@ -128,12 +149,12 @@ Status writeMeasurements(const std::filesystem::path& path, Measurements& measur
 }
 
 Result<Measurements> readMeasurements(const std::filesystem::path& path,
-                                      mlir::func::FuncOp function, std::string_view sourceSha256) {
+                                      mlir::func::FuncOp function, const Checkpoint& checkpoint) {
   QUENCH_ASSIGN(const std::vector<ops::NamedTensor> arrays, data::readNpz(path));
   QUENCH_REQUIRE(std::ranges::count(arrays, "layout", &ops::NamedTensor::name) == 1, path.string(),
                  ": holds no statistics from --save-stats; give samples with --calib instead");
   Measurements measurements{Statistics::forModel(function, quantization::Effort::full, 1)};
-  const Header expected = headerFor(measurements, function, sourceSha256);
+  const Header expected = headerFor(measurements, function, checkpoint);
   Header header = expected;
   Reader reader(arrays);
   forEachField(header, std::ref(reader));
@@ -143,6 +164,9 @@ Result<Measurements> readMeasurements(const std::filesystem::path& path,
       header.layout == expected.layout, path.string(),
       ": was saved with other options for the graph, such as --outputs or --const, or by ",
       "another version of Quench; calibrate again");
+  QUENCH_REQUIRE(
+      header.reading == expected.reading, path.string(),
+      ": was saved with another --mean, --std, --color, --resize or --state; give the same");
   forEachField(measurements.statistics, std::ref(reader));
   QUENCH_REQUIRE(reader.isWhole() && header.samples[0] > 0, path.string(),
                  ": the statistics are incomplete");

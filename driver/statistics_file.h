@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "artifact/program.h"
+#include "driver/checkpoint.h"
 #include "quantization/statistics.h"
 
 namespace quench::driver {
@@ -15,10 +15,10 @@ struct Measurements {
   void merge(Measurements other);
 };
 
-/// The statistics are those of full effort, for this function from the ONNX file of this hash.
+/// The statistics are those of full effort, for this function and the checkpoint's view of data.
 Status writeMeasurements(const std::filesystem::path& path, Measurements& measurements,
-                         mlir::func::FuncOp function, std::string_view sourceSha256);
+                         mlir::func::FuncOp function, const Checkpoint& checkpoint);
 Result<Measurements> readMeasurements(const std::filesystem::path& path,
-                                      mlir::func::FuncOp function, std::string_view sourceSha256);
+                                      mlir::func::FuncOp function, const Checkpoint& checkpoint);
 
 }  // namespace quench::driver

@@ -2,6 +2,11 @@ include "mlir/Pass/PassBase.td"
 
 class FunctionPass<string name> : Pass<name, "::mlir::func::FuncOp">;
 
+def LeftWeightsToLinear : FunctionPass<"nn-left-weights-to-linear"> {
+  let summary = "Turn a constant matrix times a tensor into a linear layer between transposes";
+  let description = [{ Only a linear layer has a scale for each channel, and every precision. }];
+}
+
 def ChannelOpsToConv : FunctionPass<"nn-channel-ops-to-conv"> {
   let summary = "Turn per-channel arithmetic between integer ops into depthwise convolutions";
   let description = [{

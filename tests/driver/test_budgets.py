@@ -114,3 +114,24 @@ def test_a_budget_that_cannot_be_checked_is_refused(quench, count, flags, cause)
     graph = one_fragile_layer()
     quench.compile(graph, graph.samples(count))
     assert cause in quench.refusal("compile", "model.onnx", "-o", "a.qm", *flags.split())
+
+
+def test_a_stream_is_checked_with_the_state_that_it_builds_up(quench):
+    graph = Graph()
+    frame = graph.op("Relu", graph.op("MatMul", graph.input([1, 16]), graph.weights(16, 16)))
+    kept = graph.op("MatMul", graph.input([1, 16], name="h"), 0.98 * np.eye(16))
+    graph.output(graph.op("Add", kept, frame, name="next"))
+    frames, fresh = ({"x": graph.samples(150)["x"]} for _ in range(2))
+    summary = quench.compile(graph, frames, "--state", "next=h", "--min-sqnr", 26)
+    assert summary["budget"]["samples"] == 50
+    report = quench.json("compare", "model.onnx", "model.qm", "--data", quench.save("f.npz", fresh))
+    assert report["outputs"][0]["sqnr_db"] > 26
+
+
+def test_nan_in_a_held_out_sample_is_refused(quench):
+    graph = one_fragile_layer()
+    samples = graph.samples(3)
+    samples["x"][2, 0, 0, 0, 0] = np.nan
+    quench.compile(graph)
+    flags = ("--calib", quench.save("nan.npz", samples), "--min-sqnr", 20)
+    assert "nan.npz[2]" in quench.refusal("compile", "model.onnx", "-o", "a.qm", *flags)

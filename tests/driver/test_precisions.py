@@ -98,3 +98,12 @@ def test_an_embedding_table_is_stored_narrow(quench, precision, width, least_db)
     assert not rows[0].any()
     for row, index in zip(rows[1:], (1, 500, -1), strict=True):
         assert sqnr_db(table[index], row) > least_db
+
+
+def test_weights_on_the_left_of_a_matmul_get_the_precision_too(quench):
+    graph = Graph()
+    y = graph.op("MatMul", graph.weights(32, 64), graph.input([2, 64, 5]))
+    samples = graph.output(y).samples(8)
+    assert layers(quench.compile(graph, None, "--precision", "int4"), "weights") == ["int4"]
+    assert layers(quench.compile(graph, samples, "--precision", "int16"), "precision") == ["int16"]
+    assert sqnr_db(graph.expected(samples)[y], quench.run(samples)[y]) > 40

@@ -79,6 +79,8 @@ def test_the_image_options_and_input_ranges_carry_over(quench):
     flags = ("--mean", "1,2,3", "--color", "bgr", "--save-scheme", "scheme.json")
     image = quench.compile(graph, graph.samples(2), *flags)["image"]
     assert quench.compile(graph, None, "--scheme", "scheme.json")["image"] == image
+    changed = quench.compile(graph, None, "--scheme", "scheme.json", "--color", "rgb")["image"]
+    assert changed == image | {"color": "rgb"}
     data = quench.save("loud.npz", {"x": 255 * graph.samples(2)["x"]})
     assert "far outside" in quench("compare", "model.onnx", "model.qm", "--data", data).stderr
 

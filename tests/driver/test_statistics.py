@@ -123,3 +123,17 @@ def test_an_option_without_effect_is_refused(quench, flags, cause):
     quench.compile(graph, graph.samples(1))
     command = ("compile", "model.onnx", "-o", "a.qm", "--calib", "calibration.npz")
     assert cause in quench.refusal(*command, *flags.split())
+
+
+@pytest.mark.parametrize("size", [4, 1024])
+def test_statistics_for_another_constant_or_preprocessing_are_refused(quench, size):
+    graph = Graph()
+    y = graph.conv(graph.op("Mul", graph.input([1, 3, 2, size]), graph.input([size], name="k")), 4)
+    for value in (1, 2):
+        np.save(quench.folder / f"{value}.npy", np.arange(size, dtype=np.float32) * value)
+    samples = {"x": graph.output(y).samples(2)["x"]}
+    quench.compile(graph, samples, "--const", "k=1.npy", "--mean", 9, "--save-stats", "stats.npz")
+    command = ("compile", "model.onnx", "-o", "a.qm", "--stats", "stats.npz", "--const")
+    assert "--const" in quench.refusal(*command, "k=2.npy", "--mean", 9)
+    assert "another --mean" in quench.refusal(*command, "k=1.npy")
+    quench(*command, "k=1.npy", "--mean", 9)

@@ -35,10 +35,10 @@ TEST(Weights, OnlyAScaleWhoseBiasWouldOverflowIsWidened) {
 TEST(Weights, FourBitGroupsHaveAMultiplierEachAndEndWithTheirTap) {
   // Two taps of 40 inputs: groups of 32, 8, 32 and 8.
   const std::array<float, 4> multipliers{15, 1, -4, 2};
-  std::vector<float> values;
+  std::vector<float> values(80);
   for (int index = 0; index < 80; ++index) {
-    values.push_back(multipliers[index / 40 * 2 + index % 40 / 32] *
-                     static_cast<float>(index * 5 % 15 - 7));
+    values[index] =
+        multipliers[index / 40 * 2 + index % 40 / 32] * static_cast<float>(index * 5 % 15 - 7);
   }
   values[0] = -112.5F;
   const QuantizedWeights weights =

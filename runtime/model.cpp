@@ -38,6 +38,9 @@ Result<std::shared_ptr<const Model>> Model::prepare(artifact::Program program, M
     const auto found = isTuned ? hints.find(model->kernels_.size()) : hints.end();
     const ops::KernelHint hint = found == hints.end() ? ops::KernelHint() : found->second;
     model->kernels_.push_back(kernels::prepare(graph, node, *microkernels, hint));
+    if (model->kernels_.back()->hasOwnWeights() && !model->file_.bytes().empty()) {
+      model->file_.release(graph.values[node.inputs[1]].constant->bytes);
+    }
   }
   return model;
 }

@@ -62,6 +62,12 @@ class KernelOf : public Kernel {
 
   std::string_view name() const final { return name_; }
   bool takesStages() const final { return kTakesStages; }
+  bool hasOwnWeights() const final {
+    if constexpr (requires { prepared_.hasOwnWeights(); }) {
+      return prepared_.hasOwnWeights();
+    }
+    return false;
+  }
   std::unique_ptr<Task> createTask([[maybe_unused]] Stages stages) const final {
     if constexpr (kTakesStages) {
       return std::make_unique<TaskType>(microkernels_, prepared_, stages);

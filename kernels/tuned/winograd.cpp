@@ -17,6 +17,8 @@ struct Winograd {
   WinogradWeights weights;
   ChannelConstants constants;
   ops::Chunks chunks;
+
+  bool hasOwnWeights() const { return !weights.isStreamed(); }
 };
 
 class WinogradTask final : public Task {
@@ -107,7 +109,7 @@ class WinogradTask final : public Task {
                 microkernels_.lanes);
     const int64_t unit =
         weights_.isStreamed() ? microkernels_.streamedTiles : microkernels_.tileRows[vectors - 1];
-    const int64_t room = microkernels_.cacheBytes / (areWeightsNear() ? 5 : 2);
+    const int64_t room = microkernels_.cacheBytes / (areWeightsNear() ? 10 : 1);
     const int64_t wanted = std::max(scaleChunk(room / tileBytes, op_.chunks),
                                     areWeightsNear() ? unit : kPixelUnit * 2 / 3);
     const int64_t share = byChannels_ ? tiles_ : ceilDiv(tiles_, parts_);

@@ -21,7 +21,7 @@ class Costs {
   double ofDirect() const {
     const int64_t pixels = ops::elementCount(result_) / result_.back();
     const Arithmetic arithmetic = chooseArithmetic(site_, weights_, pixels);
-    return std::max(9.0 * pixels * tapLines_ * cyclesPerLine(site_.microkernels, arithmetic),
+    return std::max(9.0 * pixels * tapLines_ * perLine(arithmetic),
                     static_cast<double>(weights_.totalBytes()) / kFarBytesPerCycle);
   }
 
@@ -42,18 +42,14 @@ class Costs {
     const Microkernels& microkernels = site_.microkernels;
     // A vector's trip through a transform and its plane, for each point. Most of it is moving
     // the vector to and from the second-level cache.
-    const double cyclesPerPoint = 0.8 * microkernels.lanes;
-    // The operations that a row of six points takes to stream, beside its multiplications.
-    constexpr double kStreamingOperations = 14;
-    const double streaming = algorithm == winograd_streamed
-                                 ? kStreamingOperations / (6 * microkernels.streamedTiles)
-                                 : 0;
+    const double cyclesPerPoint = (isInteger_ ? 0.47 : 0.7) * microkernels.lanes;
+    // Streaming is bound by its loads, of which it has more than multiplications.
+    const double slowdown = algorithm == winograd_streamed ? 2.6 : 1;
     const int64_t vectors =
         ceilDiv(weights_.shape().back(), microkernels.lanes * (isInteger_ ? 2 : 1)) +
         ceilDiv(result_.back(), microkernels.lanes);
-    const double perLine =
-        cyclesPerLine(microkernels, isInteger_ ? Arithmetic::words : Arithmetic::floats);
-    return pointsOf(algorithm) * (tapLines_ * perLine * (1 + streaming) + vectors * cyclesPerPoint);
+    const double line = perLine(isInteger_ ? Arithmetic::words : Arithmetic::floats);
+    return pointsOf(algorithm) * (tapLines_ * line * slowdown + vectors * cyclesPerPoint);
   }
 
   int64_t storedBytes(ops::Algorithm algorithm) const {
@@ -61,6 +57,12 @@ class Costs {
   }
 
  private:
+  /// A tile that is one vector wide waits for its loads.
+  double perLine(Arithmetic arithmetic) const {
+    const bool isNarrow = result_.back() <= site_.microkernels.lanes;
+    return cyclesPerLine(site_.microkernels, arithmetic) * (isNarrow ? 1.8 : 1);
+  }
+
   const Site& site_;
   const PackedWeights& weights_;
   bool isInteger_;
@@ -113,7 +115,7 @@ std::optional<WinogradWeights> WinogradWeights::choose(const Site& site) {
   }
   // No one op may add more than this to a model's memory, or a tenth of it if the user chose an
   // encoding to save memory.
-  const int64_t mostBytes = (int64_t{5} << 19) / (packed.isEncoded() ? 10 : 1);
+  const int64_t mostBytes = (int64_t{9} << 19) / (packed.isEncoded() ? 10 : 1);
   ops::Algorithm best = direct;
   double fewest = costs.ofDirect();
   for (const ops::Algorithm algorithm : {winograd_4x4, winograd_2x2, winograd_streamed}) {

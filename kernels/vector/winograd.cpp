@@ -154,6 +154,9 @@ void install(WinogradKernels& table) {
   if constexpr (V::kIsTuned) {
     table.integerWinograd[0] = kTransforms<IntegerSums<V>, 2>;
     table.integerWinograd[1] = kTransforms<IntegerSums<V>, 4>;
+  }
+  // With 16 registers, too few tiles share each transform for it to gain.
+  if constexpr (V::kRegisters >= 32) {
     table.multiplyStreamed = multiplyStreamed<V>;
     table.streamedTiles = kStreamedTiles<V>;
   }

@@ -263,7 +263,8 @@ TEST(Winograd, StaysAbove90DecibelsAtEveryEdge) {
     worked.packWeights();
     const auto [algorithm, name] = kWinograds[seed % 3];
     const ops::KernelHint hint{algorithm, static_cast<ops::Chunks>(worked.between(0, 2))};
-    expectTaken(expectKernelAgrees(worked, "", 90, hint), text("avx2 ", name));
+    expectTaken(expectKernelAgrees(worked, "", 90, hint),
+                text(algorithm == Algorithm::winograd_streamed ? "avx512 " : "avx2 ", name));
   });
 }
 

@@ -13,3 +13,7 @@ add_custom_command(
 quench_library(artifact LEAN PUBLIC quench_ops)
 target_sources(quench_artifact PRIVATE ${generated}/schema_generated.h)
 target_include_directories(quench_artifact SYSTEM PRIVATE ${QUENCH_FLATBUFFERS_INCLUDE})
+
+# Only the checksum passes over the weights. The rest counts towards the runtime's size.
+target_compile_options(quench_artifact PRIVATE -Os)
+set_source_files_properties(container.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -6,11 +6,11 @@ quench_own_target(quench_reference)
 target_link_libraries(quench_reference PUBLIC quench_ops)
 target_compile_options(quench_reference PRIVATE -O2 -fno-exceptions -fno-rtti)
 
-# quench_microkernels(SET SOURCES sources... FLAGS flags...) compiles families of microkernels for
-# one instruction set. Only these objects get its flags.
+# quench_microkernels(SET [SMALL] SOURCES sources... FLAGS flags...) compiles families of
+# microkernels for one instruction set, with SMALL for size. Only these objects get its flags.
 add_library(quench_microkernels INTERFACE)
 function(quench_microkernels set)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg SMALL "" "SOURCES;FLAGS")
   set(target quench_${set})
   add_library(${target} OBJECT ${arg_SOURCES})
   quench_own_target(${target})
@@ -18,7 +18,9 @@ function(quench_microkernels set)
   # The loops that should be unrolled say so.
   target_compile_options(${target} PRIVATE
     ${arg_FLAGS} -O2 -fno-unroll-loops -fno-exceptions -fno-rtti)
-  if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND NOT QUENCH_SANITIZERS)
+  if(arg_SMALL)
+    target_compile_options(${target} PRIVATE -Os -fno-asynchronous-unwind-tables)
+  elseif(CMAKE_CXX_COMPILER_ID MATCHES Clang AND NOT QUENCH_SANITIZERS)
     # A tile stays in registers only if all that touches it is inlined. GCC's `flatten` does that,
     # but Clang's goes just one call deep. With a sanitizer's checks it would take minutes.
     target_compile_options(${target} PRIVATE "SHELL:-mllvm -inline-threshold=100000")
@@ -27,8 +29,11 @@ function(quench_microkernels set)
 endfunction()
 
 file(GLOB families CONFIGURE_DEPENDS vector/*.cpp)
-quench_microkernels(portable SOURCES ${families})
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  quench_microkernels(portable SOURCES ${families})
+else()
+  # Only an x86 CPU from before AVX2 runs these, and it waits on the maths library anyway.
+  quench_microkernels(portable SMALL SOURCES ${families})
   quench_microkernels(avx2 SOURCES ${families} FLAGS -mavx2 -mfma -mf16c)
   quench_microkernels(avxvnni SOURCES vector/integer_depthwise.cpp vector/integer_products.cpp
     FLAGS -mavx2 -mfma -mf16c -mavxvnni)

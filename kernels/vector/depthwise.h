@@ -94,7 +94,10 @@ template <class Input, Footprint kFootprint, int kPixels>
     const std::byte* weights = vectorWeights;
     for (int64_t stack = 0; stack < call.stacks; ++stack) {
       const std::byte* rows[kStackRows];
-      __builtin_memcpy(rows, call.rows + stack * kStackRows, sizeof(rows));
+      QUENCH_UNROLL
+      for (int row = 0; row < kStackRows; ++row) {
+        rows[row] = call.rows[stack * kStackRows + row];
+      }
       int64_t offset = call.inputOffset + firstColumn * call.inputPitch + channel * Input::kBytes;
       uint32_t inside = insideBits;
       const auto load = [&](int64_t x) {

@@ -37,8 +37,7 @@ template <class V>
   using Ints = typename V::Ints;
   constexpr int kWidth = 3;
   constexpr int kVectors = 4;
-  const std::byte* rows[4];
-  __builtin_memcpy(rows, call.rows, sizeof(rows));
+  const std::byte* const rows[] = {call.rows[0], call.rows[1], call.rows[2], call.rows[3]};
   Ints window[kWidth][kVectors] = {};
   const auto slideTo = [&](int64_t x) {
     forEachOfTile<kWidth, kVectors>([&](int tap, int vector) {

@@ -36,7 +36,7 @@ enum class ByteProduct : uint8_t { none, saturating, exact };
 /// Makes the compiler forget how `value` came about, and so keep it in a register as it is.
 template <class T>
 inline void hideFromOptimizer(T& value) {
-  if constexpr (sizeof(T) <= sizeof(int64_t)) {
+  if constexpr (sizeof(T) <= sizeof(int64_t)) {  // NOLINT(bugprone-branch-clone)
     asm("" : "+r"(value));
   } else {
 #ifdef __AVX2__
@@ -50,7 +50,7 @@ template <class T>
 inline void pinHere(T& value) {
   if constexpr (requires { value.lanes; }) {
     pinHere(value.lanes);
-  } else if constexpr (sizeof(T) <= sizeof(int64_t)) {
+  } else if constexpr (sizeof(T) <= sizeof(int64_t)) {  // NOLINT(bugprone-branch-clone)
     asm volatile("" : "+r"(value));
   } else {
 #ifdef __AVX2__

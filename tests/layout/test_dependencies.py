@@ -61,4 +61,4 @@ def test_a_folder_includes_only_what_the_table_allows(folder):
 def test_the_reference_kernels_use_no_tuned_ones():
     headers = {header for _, header in includes(REFERENCE) if header.startswith("kernels/")}
     shared = {header for header in headers if not header.startswith(REFERENCE)}
-    assert shared == {"kernels/elementary.h", "kernels/resize_taps.h"}
+    assert shared == {"kernels/elementary.h", "kernels/interleaved_sum.h", "kernels/resize_taps.h"}

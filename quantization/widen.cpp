@@ -10,7 +10,7 @@ constexpr size_t kLayersForEachWide = 7;
 // An ordinary layer adds about -35 dB. One that adds under -27 dB is left alone.
 constexpr double kGlaringNoise = 2e-3;
 // A layer must have this many times the share of the noise that it adds to the time.
-constexpr double kLeastReturn = 3;
+constexpr double kLeastReturn = 5;
 
 struct Candidate {
   mlir::Operation* op;
@@ -60,7 +60,6 @@ std::vector<size_t> findLayersToWiden(Draft& draft) {
         (others[kind] + 1) * kLayersForEachWide <= counts[kind]) {
       chosen.push_back(draft.numbering().indexOf(op));
       ++others[kind];
-      noise -= gain;
     }
   }
   return chosen;

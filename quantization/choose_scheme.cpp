@@ -47,6 +47,7 @@ std::vector<LayerScheme> requestedLayers(mlir::func::FuncOp function, Precision 
     const std::optional<Precision> own = precisionOf(op);
     layers.push_back({own.value_or(precision), own.has_value(), rangeChoiceOf(op)});
   }
+  spareSmallLayers(function, layers);
   return layers;
 }
 

@@ -7,7 +7,8 @@
 
 namespace quench::quantization {
 
-/// Each op gets its `nn.precision` and `nn.method`, or else `precision`.
+/// Each op gets its `nn.precision` and `nn.method`, or else `precision`, but for
+/// `spareSmallLayers`.
 std::vector<LayerScheme> requestedLayers(mlir::func::FuncOp function, Precision precision);
 
 struct SchemeOptions {

@@ -1,5 +1,6 @@
 #include "quantization/widen.h"
 
+#include "ir/constants.h"
 #include "quantization/costs.h"
 #include "quantization/float_weights.h"
 
@@ -12,6 +13,8 @@ constexpr double kGlaringNoise = 2e-3;
 // A layer must have this many times the share of the noise that it adds to the time.
 constexpr double kLeastReturn = 5;
 
+constexpr double kSparedShare = 0.03;
+
 struct Candidate {
   mlir::Operation* op;
   double gain;
@@ -19,6 +22,26 @@ struct Candidate {
 };
 
 }  // namespace
+
+void spareSmallLayers(mlir::func::FuncOp function, std::span<LayerScheme> layers) {
+  std::vector<std::pair<double, LayerScheme*>> sizes;
+  double allowance = 0;
+  for (auto [op, layer] : llvm::zip_equal(function.getOps<nn::CoreOp>(), layers)) {
+    if (hasFloatWeights(op) && weightBitsOf(op, layer.precision) == 4 && !layer.isPinned) {
+      const auto size = static_cast<double>(nn::constantOf(op->getOperand(1))->size());
+      sizes.emplace_back(size, &layer);
+      allowance += kSparedShare * size;
+    }
+  }
+  std::ranges::sort(sizes);
+  for (const auto [size, layer] : sizes) {
+    allowance -= size;
+    if (allowance < 0) {
+      break;
+    }
+    layer->precision = isCalibrated(layer->precision) ? Precision::int8 : Precision::int8_weights;
+  }
+}
 
 std::vector<size_t> findLayersToWiden(Draft& draft) {
   const IntegerPlan plan = draft.plan();

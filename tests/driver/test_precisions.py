@@ -107,3 +107,14 @@ def test_weights_on_the_left_of_a_matmul_get_the_precision_too(quench):
     assert layers(quench.compile(graph, None, "--precision", "int4"), "weights") == ["int4"]
     assert layers(quench.compile(graph, samples, "--precision", "int16"), "precision") == ["int16"]
     assert sqnr_db(graph.expected(samples)[y], quench.run(samples)[y]) > 40
+
+
+def test_the_smallest_layers_keep_eight_bits_unless_a_rule_names_them(quench):
+    graph = Graph()
+    x = graph.input([1, 16])
+    for inputs, outputs in ((16, 16), (16, 128), (128, 128)):
+        x = graph.op("Relu", graph.op("MatMul", x, graph.weights(inputs, outputs)))
+    summary = quench.compile(graph.output(x), None, "--precision", "int4")
+    assert layers(summary, "weights") == ["int8", "int4", "int4"]
+    (quench.folder / "rules.json").write_text('{"op": "linear", "precision": "int4_weights"}')
+    assert layers(quench.compile(graph, None, "--rules", "rules.json"), "weights") == ["int4"] * 3

@@ -25,6 +25,10 @@ function(quench_microkernels set)
     # but Clang's goes just one call deep. With a sanitizer's checks it would take minutes.
     target_compile_options(${target} PRIVATE "SHELL:-mllvm -inline-threshold=100000")
   endif()
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND QUENCH_SANITIZERS)
+    # Without that inlining, some loops that ask to be unrolled have no constant length.
+    target_compile_options(${target} PRIVATE -Wno-pass-failed)
+  endif()
   target_sources(quench_microkernels INTERFACE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

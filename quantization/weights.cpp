@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "ops/bounded_groups.h"
 #include "quantization/weight_grid.h"
 
 namespace quench::quantization {
@@ -15,8 +16,6 @@ constexpr double kMaxBiasSteps = 1 << 30;
 constexpr double kLeastScale = 1e-18;
 // Added to the covariance's diagonal, as a share of its mean. GPTQ's authors use the same.
 constexpr double kDamping = 0.01;
-// Bounded groups of two are no faster than the product that takes any weights.
-constexpr int kWorthwhileGroups[] = {8, 4};
 
 /// The moments of one block's inputs, after their channels have been mapped.
 class BlockMoments {
@@ -167,7 +166,8 @@ std::vector<WeightGrid> gridsFor(const FloatWeights& weights, const Rounding& ro
   }
   std::vector<WeightGrid> plain = forEachChannel(
       [](size_t, auto row, double leastScale) { return WeightGrid::ofEightBits(row, leastScale); });
-  for (const int size : kWorthwhileGroups) {
+  for (size_t index = std::size(ops::kGroupSizes); index-- > 0;) {
+    const int size = ops::kGroupSizes[index];
     if (rounding.allowedGrowth < 1 || inputs < size) {
       continue;
     }

@@ -31,7 +31,8 @@ struct Constant {
 };
 
 struct Value {
-  /// The ONNX tensor that this value holds, perhaps with its axes reordered. It may be empty.
+  /// The ONNX tensor that this value holds, perhaps with its axes reordered, or `NODE#part`. It may
+  /// be empty.
   std::string name;
   TensorType type;
   std::optional<Constant> constant;

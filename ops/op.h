@@ -23,7 +23,7 @@ struct Rescale {
   /// One for each operand of a sum, none for an op with weights (whose `scale` operand has one for
   /// each output channel), and otherwise one.
   InlineVector<float, 2> scales;
-  /// i8, or f32 for the scaled accumulator itself.
+  /// i8, i16 for an op with weights, or f32 for the scaled accumulator itself.
   ElementType outputType = ElementType::i8;
   int32_t outputZeroPoint = 0;
 
@@ -125,8 +125,8 @@ struct Dequantize {
 };
 
 //===-- Products ------------------------------------------------------------------------------===//
-// An op with weights takes (input, weights, bias) in f32, or with a rescale
-// (input: i8, weights: i8, bias: i32, scale: f32). Bias and scale have shape [O].
+// An op with weights takes (input: f32 or f16, weights: f32, bias: f32), or with a rescale
+// (input: i8 or i16, weights: i8, bias: i32, scale: f32). Bias and scale have shape [O].
 
 /// Input [N, spatial..., C], weights [O, kernel..., C / groups].
 struct Conv {
@@ -297,9 +297,10 @@ struct Resize {
 
 //===-- Sequences -----------------------------------------------------------------------------===//
 
-/// (query [B, H, M, D], key [B, G, N, D], value [B, G, N, E], and perhaps a mask that broadcasts to
-/// [B, H, M, N]), in f32. Gives `softmax(scale * query * key' + mask) * value`, as [B, H, M, E].
-/// Each of the G heads of the key and value serves H / G neighbouring heads of the query.
+/// (query [B, M, H, D], key [B, N, G, D], value [B, N, G, E], and perhaps a mask that broadcasts to
+/// [B, H, M, N]), in f32. Gives `softmax(scale * query * key' + mask) * value` for each head, as
+/// [B, M, H, E], and zeros for a query whose scores are all -inf. Each of the G heads of the key
+/// and value serves H / G neighbouring heads of the query.
 struct Attention {
   static constexpr std::string_view kName = "attention";
   float scale = 1;

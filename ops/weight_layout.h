@@ -33,10 +33,11 @@ struct WeightLayout {
 
 Status checkLayout(const WeightLayout& layout, const Extents& shape);
 
-/// The number of stored elements, padding included.
+/// The number of stored elements, padding included. It ignores the encoding.
 int64_t storedElementCount(const WeightLayout& layout, const Extents& shape);
 
 /// Copies weights from one layout to another. `to` must hold `storedElementCount` elements.
+/// Only `fromLayout` may have an encoding.
 void convertLayout(ElementType element, const Extents& shape, const WeightLayout& fromLayout,
                    std::span<const std::byte> from, const WeightLayout& toLayout,
                    std::span<std::byte> to);

@@ -57,8 +57,11 @@ TEST(Session, FusesGroupsAndSkipsViews) {
   const Network network(i8);
   Checker checker(network);
   network.expectSessionAgrees(**Session::create(network.model(), {}), &checker);
-  EXPECT_THAT(checker.steps, ElementsAre("view 1", "copy 1", "conv 2", "depthwise 3", "reference 1",
-                                         "view 1", "view 1", "pool 1", "copy 1", "reduce 1"));
+  // Which algorithm the convolution gets depends on the CPU.
+  const auto convolution = ::testing::MatchesRegex("(conv|winograd).* 2");
+  EXPECT_THAT(checker.steps,
+              ElementsAre("view 1", "copy 1", convolution, "depthwise 3", "reference 1", "view 1",
+                          "view 1", "pool 1", "copy 1", "reduce 1"));
 }
 
 TEST(Session, RunsInExactlyTheStatedWorkspace) {

@@ -9,11 +9,13 @@ quench_library(driver EXCLUDE "^(cli|opt)/"
   PRIVATE quench_codegen quench_frontend quench_golden quench_reference quench_simulator
     nlohmann_json::nlohmann_json quench_micro)
 quench_use_ir_header(quench_driver)
-set_source_files_properties(build.cpp export.cpp split/part_maker.cpp PROPERTIES
+set_source_files_properties(compile/build.cpp compile/export.cpp split/part_maker.cpp PROPERTIES
   COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")
 
 # These pass over every element of every layer.
-set_source_files_properties(channel_meter.cpp histogram_pair.cpp metrics.cpp rounding.cpp PROPERTIES
+set_source_files_properties(
+  compare/channel_meter.cpp compare/histogram_pair.cpp compare/metrics.cpp compare/rounding.cpp
+  PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-O3;-fno-math-errno")
 
 # quench_embed_text(FOLDER files...) makes each file a string literal, in driver/FOLDER/NAME.inc.

@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "driver/cli/command_line.h"
-#include "driver/engine.h"
-#include "driver/options.h"
+#include "driver/execution/engine.h"
+#include "driver/options/options.h"
 
 namespace quench::cli {
 

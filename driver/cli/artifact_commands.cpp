@@ -4,9 +4,9 @@
 #include "driver/cli/arguments.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/reporting.h"
-#include "driver/compare.h"
-#include "driver/formatting.h"
-#include "driver/run.h"
+#include "driver/commands/run.h"
+#include "driver/compare/compare.h"
+#include "driver/text/formatting.h"
 
 namespace quench::cli {
 namespace {

@@ -1,8 +1,8 @@
 // `quench embed`.
 #include "driver/cli/arguments.h"
 #include "driver/cli/commands.h"
-#include "driver/embed.h"
-#include "driver/formatting.h"
+#include "driver/commands/embed.h"
+#include "driver/text/formatting.h"
 
 namespace quench::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "data/files.h"
 #include "driver/cli/arguments.h"
 #include "driver/cli/commands.h"
-#include "driver/formatting.h"
-#include "driver/golden.h"
+#include "driver/commands/golden.h"
+#include "driver/text/formatting.h"
 
 namespace quench::cli {
 

@@ -1,6 +1,6 @@
 #include "driver/cli/placement_reports.h"
 
-#include "driver/formatting.h"
+#include "driver/text/formatting.h"
 
 namespace quench::cli {
 namespace {

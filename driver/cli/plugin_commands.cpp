@@ -3,9 +3,9 @@
 #include <map>
 
 #include "driver/cli/commands.h"
-#include "driver/formatting.h"
-#include "driver/new_plugin.h"
+#include "driver/commands/new_plugin.h"
 #include "driver/plugin_check/check.h"
+#include "driver/text/formatting.h"
 
 namespace quench::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include "driver/cli/command_line.h"
 #include "driver/cli/reports.h"
 #include "driver/cli/split_reports.h"
-#include "driver/json.h"
+#include "driver/commands/json.h"
 #include "driver/split/json.h"
 
 namespace quench::cli {

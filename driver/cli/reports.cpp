@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "driver/bare_metal.h"
-#include "driver/blame.h"
 #include "driver/cli/placement_reports.h"
 #include "driver/cli/terminal.h"
-#include "driver/formatting.h"
-#include "driver/samples.h"
+#include "driver/compile/bare_metal.h"
+#include "driver/execution/samples.h"
+#include "driver/quantize/blame.h"
+#include "driver/text/formatting.h"
 
 namespace quench::cli {
 namespace {

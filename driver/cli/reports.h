@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "driver/bench.h"
-#include "driver/compile.h"
-#include "driver/export.h"
+#include "driver/commands/bench.h"
+#include "driver/compile/compile.h"
+#include "driver/compile/export.h"
 
 namespace quench::cli {
 

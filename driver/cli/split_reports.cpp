@@ -2,7 +2,7 @@
 
 #include "driver/cli/reports.h"
 #include "driver/cli/terminal.h"
-#include "driver/formatting.h"
+#include "driver/text/formatting.h"
 
 namespace quench::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "driver/cli/commands.h"
-#include "driver/formatting.h"
-#include "driver/json.h"
-#include "driver/target_list.h"
+#include "driver/commands/json.h"
+#include "driver/commands/target_list.h"
+#include "driver/text/formatting.h"
 
 namespace quench::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "driver/formatting.h"
+#include "driver/text/formatting.h"
 
 namespace quench::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/reporter.h"
+#include "driver/text/reporter.h"
 
 namespace quench::cli {
 

@@ -2,8 +2,8 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
 
-#include "driver/calibration.h"
-#include "driver/placement_passes.h"
+#include "driver/compile/placement_passes.h"
+#include "driver/quantize/calibration.h"
 #include "quantization/integer_ports.h"
 #include "quantization/passes.h"
 #include "transforms/name_results.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/named_enum.h"
-#include "driver/reporter.h"
+#include "driver/text/reporter.h"
 
 namespace quench::driver::plugin_check {
 

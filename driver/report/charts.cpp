@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "driver/formatting.h"
+#include "driver/text/formatting.h"
 
 namespace quench::driver::report {
 namespace {

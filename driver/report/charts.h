@@ -6,7 +6,7 @@
 
 #include "llvm/Support/JSON.h"
 
-#include "driver/histogram_pair.h"
+#include "driver/compare/histogram_pair.h"
 
 namespace quench::driver::report {
 

@@ -4,9 +4,9 @@
 #include "llvm/Support/Base64.h"
 #include "llvm/Support/Mustache.h"
 
-#include "driver/blame.h"
-#include "driver/formatting.h"
+#include "driver/quantize/blame.h"
 #include "driver/report/charts.h"
+#include "driver/text/formatting.h"
 
 namespace quench::driver::report {
 namespace {

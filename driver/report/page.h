@@ -1,8 +1,8 @@
 // A comparison as one HTML page, which needs no other file and no script.
 #pragma once
 
-#include "driver/bench.h"
-#include "driver/comparison.h"
+#include "driver/commands/bench.h"
+#include "driver/compare/comparison.h"
 
 namespace quench::driver::report {
 

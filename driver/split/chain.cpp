@@ -1,7 +1,7 @@
 #include "driver/split/chain.h"
 
-#include "driver/process_memory.h"
-#include "driver/timing.h"
+#include "driver/execution/process_memory.h"
+#include "driver/execution/timing.h"
 #include "runtime/part_options.h"
 
 namespace quench::driver {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "driver/engine.h"
+#include "driver/execution/engine.h"
 #include "driver/split/split_model.h"
 #include "ops/sizes.h"
 

@@ -1,10 +1,10 @@
 #include "driver/split/chain_bench.h"
 
 #include "data/files.h"
-#include "driver/process_memory.h"
+#include "driver/execution/process_memory.h"
+#include "driver/execution/timing.h"
 #include "driver/split/chain.h"
 #include "driver/split/chart.h"
-#include "driver/timing.h"
 
 namespace quench::driver {
 namespace {

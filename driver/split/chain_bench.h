@@ -1,7 +1,7 @@
 // `bench` for a split: the time and memory of the chain, against those of the whole model.
 #pragma once
 
-#include "driver/bench.h"
+#include "driver/commands/bench.h"
 
 namespace quench::driver {
 

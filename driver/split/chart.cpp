@@ -5,7 +5,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
 
-#include "driver/formatting.h"
+#include "driver/text/formatting.h"
 
 namespace quench::driver {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "driver/json.h"
-#include "driver/json_output.h"
+#include "driver/commands/json.h"
+#include "driver/text/json_output.h"
 
 namespace quench::driver {
 namespace {

@@ -1,7 +1,7 @@
 // Turns the parts of a scheduled model into files, in memory.
 #pragma once
 
-#include "driver/build.h"
+#include "driver/compile/build.h"
 #include "driver/split/split.h"
 #include "transforms/split.h"
 

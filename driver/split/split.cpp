@@ -5,12 +5,12 @@
 #include "codegen/codegen.h"
 #include "data/file_set.h"
 #include "data/files.h"
-#include "driver/autotune.h"
-#include "driver/formatting.h"
-#include "driver/spelling.h"
+#include "driver/compile/autotune.h"
 #include "driver/split/choice.h"
 #include "driver/split/json.h"
 #include "driver/split/part_maker.h"
+#include "driver/text/formatting.h"
+#include "driver/text/spelling.h"
 
 namespace quench::driver {
 namespace {

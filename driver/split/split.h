@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "driver/compile.h"
+#include "driver/compile/compile.h"
 #include "driver/split/split_file.h"
 
 namespace quench::driver {

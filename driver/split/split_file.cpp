@@ -4,7 +4,7 @@
 #include "llvm/Support/SHA256.h"
 
 #include "data/files.h"
-#include "driver/json_input.h"
+#include "driver/formats/json_input.h"
 
 namespace quench::driver {
 namespace {

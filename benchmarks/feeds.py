@@ -106,7 +106,7 @@ def sentences(folder: Path, tokenizer_path: Path, inputs: list[str]) -> Feed:
     def make(split: Split) -> list[Array]:
         import tokenizers
 
-        tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer_path)).compile()
+        tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer_path))
         rows = sst2_rows(folder, split)
         ids = np.full((len(rows), 1, TOKENS), PADDING_TOKEN, np.int64)
         for padded, (text, _) in zip(ids, rows, strict=True):

@@ -81,20 +81,10 @@ endif()
 quench_unit_tests(golden quench_golden quench_reference)
 target_sources(test_golden PRIVATE runtime/mock_device.cpp runtime/programs.cpp)
 
-quench_unit_tests(fuzz quench_runtime quench_kernels)
+add_subdirectory(fuzz)
+quench_unit_tests(fuzz quench_exercise)
 set_source_files_properties(fuzz/damage_test.cpp PROPERTIES
   COMPILE_DEFINITIONS QUENCH_FUZZ_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fuzz")
-if(QUENCH_SANITIZERS MATCHES fuzzer)
-  add_executable(fuzz_artifact fuzz/targets/artifact.cpp fuzz/exercise.cpp)
-  target_link_options(fuzz_artifact PRIVATE -fsanitize=fuzzer)
-  set_target_properties(fuzz_artifact PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-else()
-  # This keeps it compiling, and lets the linter see it.
-  add_library(fuzz_artifact OBJECT fuzz/targets/artifact.cpp)
-endif()
-quench_own_target(fuzz_artifact)
-target_link_libraries(fuzz_artifact PRIVATE quench_runtime quench_kernels)
 
 if(NOT QUENCH_BUILD_COMPILER)
   return()

@@ -11,7 +11,7 @@
 #include <gtest/gtest.h>
 
 #include "artifact/container.h"
-#include "tests/fuzz/exercise.h"
+#include "tests/fuzz/support/exercise.h"
 
 namespace quench::testing {
 namespace {
@@ -20,12 +20,14 @@ using artifact::Header;
 using Bytes = std::vector<std::byte>;
 using Path = std::filesystem::path;
 
-const Path kSeeds = Path(QUENCH_FUZZ_FOLDER) / "seeds";
+const Path kSeeds = Path(QUENCH_FUZZ_FOLDER) / "inputs/artifact";
 
 std::vector<std::string> seedNames() {
   std::vector<std::string> names;
   for (const auto& entry : std::filesystem::directory_iterator(kSeeds)) {
-    names.push_back(entry.path().stem());
+    if (entry.path().extension() == ".qm") {
+      names.push_back(entry.path().stem());
+    }
   }
   std::ranges::sort(names);
   return names;

@@ -1,4 +1,4 @@
-"""Writes seeds/ with `quench compile`. Run it as `python -m tests.fuzz.make_seeds`."""
+"""Writes the seeds in inputs/ with `quench`. Run it as `python -m tests.fuzz.make_seeds`."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from tests.support.onnx_graph import Graph
 from tests.targets.conftest import MIRROR
 from tests.targets.manifests import NPU, SAME, STRICTEST, manifest_of
 
-SEEDS = Path(__file__).parent / "seeds"
+SEEDS = Path(__file__).parent / "inputs" / "artifact"
 
 
 def tiny():

@@ -1,4 +1,4 @@
-#include "tests/fuzz/exercise.h"
+#include "tests/fuzz/support/exercise.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -14,7 +14,7 @@ set_source_files_properties(compile/build.cpp compile/export.cpp split/part_make
 
 # These pass over every element of every layer.
 set_source_files_properties(
-  compare/channel_meter.cpp compare/histogram_pair.cpp compare/metrics.cpp compare/rounding.cpp
+  compare/channel_meter.cpp compare/histogram_pair.cpp compare/metrics.cpp execution/rounding.cpp
   PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-O3;-fno-math-errno")
 

@@ -4,8 +4,8 @@
 #include "driver/cli/arguments.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/reporting.h"
+#include "driver/commands/compare.h"
 #include "driver/commands/run.h"
-#include "driver/compare/compare.h"
 #include "driver/text/formatting.h"
 
 namespace quench::cli {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/cli/terminal.h"
-#include "driver/commands/inspect.h"
+#include "driver/inspect/inspect.h"
 
 namespace quench::cli {
 

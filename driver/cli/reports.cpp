@@ -4,9 +4,9 @@
 
 #include "driver/cli/placement_reports.h"
 #include "driver/cli/terminal.h"
-#include "driver/compile/bare_metal.h"
+#include "driver/compare/blame.h"
 #include "driver/execution/samples.h"
-#include "driver/quantize/blame.h"
+#include "driver/inspect/bare_metal.h"
 #include "driver/text/formatting.h"
 
 namespace quench::cli {

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "driver/commands/inspect.h"
 #include "driver/execution/engine.h"
+#include "driver/inspect/inspect.h"
 #include "driver/text/reporter.h"
 
 namespace quench::driver {

@@ -7,8 +7,8 @@
 
 #include "data/file_set.h"
 #include "data/files.h"
-#include "driver/compile/bare_metal.h"
 #include "driver/execution/engine.h"
+#include "driver/inspect/bare_metal.h"
 
 namespace quench::driver {
 namespace {

@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "data/files.h"
-#include "driver/compile/reproducibility.h"
 #include "driver/execution/samples.h"
 #include "driver/execution/stream.h"
+#include "driver/inspect/reproducibility.h"
 #include "golden/inputs.h"
 #include "golden/vectors.h"
 

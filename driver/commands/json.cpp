@@ -2,8 +2,8 @@
 
 #include "driver/commands/embed.h"
 #include "driver/commands/target_list.h"
-#include "driver/compile/bare_metal.h"
-#include "driver/quantize/blame.h"
+#include "driver/compare/blame.h"
+#include "driver/inspect/bare_metal.h"
 #include "driver/text/json_output.h"
 
 namespace quench::driver {

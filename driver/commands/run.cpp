@@ -2,11 +2,11 @@
 
 #include "data/files.h"
 #include "data/npz.h"
+#include "driver/commands/tensor_dump.h"
 #include "driver/compile/pipeline.h"
+#include "driver/execution/input_ranges.h"
 #include "driver/execution/samples.h"
 #include "driver/execution/stream.h"
-#include "driver/execution/tensor_dump.h"
-#include "driver/quantize/input_ranges.h"
 #include "driver/split/chain.h"
 
 namespace quench::driver {

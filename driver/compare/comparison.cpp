@@ -3,13 +3,13 @@
 #include <map>
 
 #include "artifact/region_rules.h"
+#include "driver/compare/blame.h"
 #include "driver/compare/device_layers.h"
 #include "driver/compare/layer_analysis.h"
-#include "driver/compare/rounding.h"
+#include "driver/execution/input_ranges.h"
+#include "driver/execution/rounding.h"
 #include "driver/execution/samples.h"
 #include "driver/execution/stream.h"
-#include "driver/quantize/blame.h"
-#include "driver/quantize/input_ranges.h"
 
 namespace quench::driver {
 namespace {

@@ -3,7 +3,7 @@
 #include "codegen/memory_plan.h"
 #include "driver/compare/edited_run.h"
 #include "driver/compare/metrics.h"
-#include "driver/compare/rounding.h"
+#include "driver/execution/rounding.h"
 
 namespace quench::driver {
 namespace {

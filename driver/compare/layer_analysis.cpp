@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "driver/commands/inspect.h"
 #include "driver/compare/edited_run.h"
 #include "driver/compare/influence.h"
 #include "driver/compare/isolation.h"
+#include "driver/inspect/inspect.h"
 
 namespace quench::driver {
 namespace {

@@ -4,11 +4,11 @@
 #include "artifact/writer.h"
 #include "codegen/codegen.h"
 #include "data/files.h"
-#include "driver/compile/bare_metal.h"
 #include "driver/compile/input_shapes.h"
 #include "driver/compile/placement.h"
 #include "driver/compile/ports.h"
-#include "driver/compile/provenance.h"
+#include "driver/formats/provenance.h"
+#include "driver/inspect/bare_metal.h"
 #include "driver/quantize/quantize.h"
 #include "ir/to_graph.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "data/data_set.h"
-#include "driver/compile/checkpoint.h"
 #include "driver/compile/pipeline.h"
+#include "driver/formats/checkpoint.h"
 #include "driver/quantize/budget_outcome.h"
 #include "driver/text/reporter.h"
 #include "frontend/node_list.h"

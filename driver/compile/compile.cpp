@@ -3,10 +3,10 @@
 #include "artifact/reader.h"
 #include "artifact/region_rules.h"
 #include "artifact/writer.h"
+#include "driver/compare/blame.h"
 #include "driver/compile/autotune.h"
 #include "driver/compile/build.h"
 #include "driver/compile/placement.h"
-#include "driver/quantize/blame.h"
 
 namespace quench::driver {
 namespace {

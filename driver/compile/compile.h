@@ -1,8 +1,8 @@
 // From an ONNX file, or a saved model, to the bytes of an artifact.
 #pragma once
 
-#include "driver/commands/inspect.h"
 #include "driver/compare/comparison.h"
+#include "driver/inspect/inspect.h"
 #include "driver/options/options.h"
 #include "driver/quantize/budget_outcome.h"
 #include "driver/text/reporter.h"

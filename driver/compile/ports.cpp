@@ -1,8 +1,8 @@
 #include "driver/compile/ports.h"
 
 #include "data/images/image_input.h"
-#include "driver/compile/provenance.h"
 #include "driver/execution/samples.h"
+#include "driver/formats/provenance.h"
 #include "ir/to_graph.h"
 #include "quantization/integer_ports.h"
 #include "transforms/name_results.h"

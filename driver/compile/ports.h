@@ -1,8 +1,8 @@
 // The options that give an artifact other inputs and outputs than its ONNX model has.
 #pragma once
 
-#include "driver/compile/checkpoint.h"
 #include "driver/compile/pipeline.h"
+#include "driver/formats/checkpoint.h"
 #include "driver/text/reporter.h"
 
 namespace quench::driver {

@@ -1,6 +1,6 @@
 #include "driver/execution/stream.h"
 
-#include "driver/compare/rounding.h"
+#include "driver/execution/rounding.h"
 
 namespace quench::driver {
 

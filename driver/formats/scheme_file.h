@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "driver/compile/checkpoint.h"
+#include "driver/formats/checkpoint.h"
 #include "driver/formats/json_input.h"
 #include "driver/text/reporter.h"
 #include "quantization/scheme.h"

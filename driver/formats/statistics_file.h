@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "driver/compile/checkpoint.h"
+#include "driver/formats/checkpoint.h"
 #include "quantization/statistics.h"
 
 namespace quench::driver {

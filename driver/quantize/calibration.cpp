@@ -1,9 +1,9 @@
 #include "driver/quantize/calibration.h"
 
 #include "driver/compile/pipeline.h"
+#include "driver/execution/input_ranges.h"
 #include "driver/execution/samples.h"
 #include "driver/execution/stream.h"
-#include "driver/quantize/input_ranges.h"
 #include "ir/to_graph.h"
 #include "quantization/apply_scheme.h"
 #include "quantization/choose_scheme.h"

@@ -4,7 +4,7 @@
 #include "llvm/Support/Base64.h"
 #include "llvm/Support/Mustache.h"
 
-#include "driver/quantize/blame.h"
+#include "driver/compare/blame.h"
 #include "driver/report/charts.h"
 #include "driver/text/formatting.h"
 

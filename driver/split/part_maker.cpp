@@ -3,7 +3,7 @@
 #include "mlir/Pass/PassManager.h"
 
 #include "artifact/reader.h"
-#include "driver/compile/bare_metal.h"
+#include "driver/inspect/bare_metal.h"
 #include "frontend/export/export.h"
 #include "targets/outline.h"
 #include "transforms/passes.h"

@@ -1,4 +1,4 @@
-#include "driver/execution/tensor_dump.h"
+#include "driver/commands/tensor_dump.h"
 
 #include "data/files.h"
 #include "data/npy.h"

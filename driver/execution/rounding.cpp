@@ -1,4 +1,4 @@
-#include "driver/compare/rounding.h"
+#include "driver/execution/rounding.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,11 +1,11 @@
-#include "driver/compare/compare.h"
+#include "driver/commands/compare.h"
 
 #include "data/files.h"
 #include "data/labels.h"
 #include "driver/compile/pipeline.h"
 #include "driver/compile/ports.h"
-#include "driver/compile/provenance.h"
 #include "driver/execution/samples.h"
+#include "driver/formats/provenance.h"
 #include "driver/report/page.h"
 #include "driver/split/chain.h"
 

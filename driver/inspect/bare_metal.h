@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "driver/commands/inspect.h"
+#include "driver/inspect/inspect.h"
 
 namespace quench::driver {
 

@@ -1,10 +1,10 @@
-#include "driver/commands/inspect.h"
+#include "driver/inspect/inspect.h"
 
 #include <set>
 
 #include "artifact/region_rules.h"
-#include "driver/compile/bare_metal.h"
-#include "driver/compile/reproducibility.h"
+#include "driver/inspect/bare_metal.h"
+#include "driver/inspect/reproducibility.h"
 #include "ops/multiply_adds.h"
 #include "runtime/session.h"
 

@@ -1,4 +1,4 @@
-#include "driver/compile/provenance.h"
+#include "driver/formats/provenance.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,4 +1,4 @@
-#include "driver/quantize/input_ranges.h"
+#include "driver/execution/input_ranges.h"
 
 #include <cmath>
 #include <limits>

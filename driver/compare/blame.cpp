@@ -1,4 +1,4 @@
-#include "driver/quantize/blame.h"
+#include "driver/compare/blame.h"
 
 #include <algorithm>
 #include <cmath>

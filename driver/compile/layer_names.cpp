@@ -1,4 +1,4 @@
-#include "driver/quantize/layer_names.h"
+#include "driver/compile/layer_names.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,4 +1,4 @@
-#include "driver/compile/reproducibility.h"
+#include "driver/inspect/reproducibility.h"
 
 #include "llvm/ADT/STLExtras.h"
 

@@ -1,8 +1,7 @@
-#include "driver/formats/rules.h"
-
 #include "llvm/Support/GlobPattern.h"
 
-#include "driver/quantize/layer_names.h"
+#include "driver/compile/layer_names.h"
+#include "driver/formats/rules.h"
 #include "driver/text/spelling.h"
 #include "ir/placement.h"
 #include "quantization/requests.h"

@@ -1,4 +1,4 @@
-#include "driver/compile/checkpoint.h"
+#include "driver/formats/checkpoint.h"
 
 namespace quench::driver {
 namespace {

@@ -1,4 +1,4 @@
-#include "driver/compile/bare_metal.h"
+#include "driver/inspect/bare_metal.h"
 
 #include "micro/loader.h"
 #include "ops/cpu.h"

@@ -45,10 +45,13 @@ list(FILTER onnx_sources EXCLUDE REGEX "/test/|/version_converter/|cpp2py_export
 list(TRANSFORM onnx_sources PREPEND ${onnx_root}/)
 add_library(quench_onnx STATIC EXCLUDE_FROM_ALL ${onnx_sources})
 target_link_libraries(quench_onnx PUBLIC quench_onnx_proto)
+# Instrumenting it would take longer than all of Quench. Without a sanitizer's options, ccache finds
+# the objects of the default build.
+foreach(target quench_onnx_proto quench_onnx)
+  get_target_property(options ${target} COMPILE_OPTIONS)
+  list(FILTER options EXCLUDE REGEX "sanitize|frame-pointer|^-[gO]1$")
+  set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "${options}")
+endforeach()
 # Almost all of it is schema registration, which runs once and is slow to optimize.
 target_compile_options(quench_onnx PRIVATE -O1 -w)
 target_compile_definitions(quench_onnx PRIVATE __ONNX_NO_DOC_STRINGS)
-# Instrumenting it would take longer than all of Quench.
-if(QUENCH_SANITIZERS)
-  target_compile_options(quench_onnx PRIVATE -fno-sanitize=all -O0)
-endif()

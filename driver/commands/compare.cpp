@@ -15,13 +15,27 @@ namespace {
 // The page's times show where the work is. `bench` is for exact ones.
 constexpr double kTimingSeconds = 0.1;
 
+/// The values that the artifact records, and those that the user gives again.
+Result<std::map<std::string, ops::Tensor>> matchConstants(const artifact::Program& program,
+                                                          const CompareRequest& request) {
+  std::map<std::string, ops::Tensor> constants = recordedConstants(program.provenance.options);
+  for (const auto& [name, given] : request.constants) {
+    const auto [recorded, isNew] = constants.try_emplace(name, given);
+    QUENCH_REQUIRE(
+        isNew || std::ranges::equal(realValues(recorded->second), realValues(given), isSame),
+        "--const ", name, ": ", request.artifact.string(),
+        " was compiled with another value; leave the option out");
+  }
+  return constants;
+}
+
 /// The options that import the model with the artifact's inputs and outputs.
 Result<frontend::ImportOptions> matchPorts(frontend::OnnxModel& model,
                                            const artifact::Program& program,
                                            const CompareRequest& request) {
   const ops::Graph& graph = program.graph;
-  frontend::ImportOptions options{.constants = request.constants};
-  options.constants.merge(recordedConstants(program.provenance.options));
+  frontend::ImportOptions options;
+  QUENCH_ASSIGN(options.constants, matchConstants(program, request));
   options.maxPasses = recordedMaxPasses(program.provenance.options);
   const std::optional<ops::Extents> imageShape =
       program.image.frame ? recordedImageShape(program.provenance.options) : std::nullopt;

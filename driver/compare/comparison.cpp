@@ -276,9 +276,10 @@ Result<Comparison> compareModels(const std::shared_ptr<const runtime::Model>& re
   if (options.layers) {
     comparison.layers = layers.take();
     comparison.isolatedSamples = toIsolate;
-    const bool blames =
-        (options.alwaysBlame || findPoorOutput(comparison)) && takesRules(floatEngine->graph());
-    QUENCH_TRY(isolates ? analysis.run(comparison.layers, blames, reporter) : Status());
+    comparison.soughtBlame = isolates && (options.alwaysBlame || findPoorOutput(comparison)) &&
+                             takesRules(floatEngine->graph());
+    QUENCH_TRY(isolates ? analysis.run(comparison.layers, comparison.soughtBlame, reporter)
+                        : Status());
   }
   return comparison;
 }

@@ -59,6 +59,8 @@ struct Comparison {
   std::vector<TensorError> layers;
   /// How many of the samples the own errors are from.
   size_t isolatedSamples = 0;
+  /// Whether the layers to blame were looked for.
+  bool soughtBlame = false;
   /// For a classifier: the samples on which both pick the same class.
   std::optional<size_t> agreements;
   /// With labels.

@@ -89,6 +89,15 @@ Value describeClasses(const Comparison& comparison) {
   return Object{{"agreement", share(*comparison.agreements)}, {"hits", std::move(hits)}};
 }
 
+std::string whyNoneIsBlamed(const Comparison& comparison) {
+  if (comparison.soughtBlame) {
+    return "No single layer stands out as a source of the outputs' error.";
+  }
+  return comparison.isolatedSamples == 0
+             ? "None was looked for: that needs the portable copy, which was stripped."
+             : "None was looked for, since the model came quantized.";
+}
+
 class Page {
  public:
   explicit Page(const Contents& contents)
@@ -128,6 +137,7 @@ class Page {
         {"artifactName", shown(contents_.artifactName)},
         {"compiler", shown(contents_.inspection.provenance.compiler)},
         {"samples", text(comparison.samples, comparison.samples == 1 ? " sample" : " samples")},
+        {"hasOwnErrors", comparison.isolatedSamples > 0},
         {"ownSamples", text(comparison.isolatedSamples)},
         {"warnings", std::move(warnings)},
         {"classes", describeClasses(comparison)},
@@ -138,6 +148,7 @@ class Page {
         {"arenaBytes", bytes(contents_.inspection.arenaBytes)},
         {"outputs", describeOutputs()},
         {"hasBlame", !blamed_.empty()},
+        {"whyNoneIsBlamed", whyNoneIsBlamed(comparison)},
         {"blamed", std::move(blamed)},
         {"rules", rules},
         {"rulesBase64", llvm::encodeBase64(rules)},

@@ -120,6 +120,17 @@ def test_another_model_gets_a_warning_or_is_refused(quench, classifier):
     assert "is not compiled from" in quench.refusal(*COMPARE, "calibration.npz")
 
 
+def test_a_constant_other_than_the_artifacts_is_refused(quench):
+    graph = Graph()
+    graph.output(graph.op("Add", graph.input([2]), graph.input([2], "b")))
+    for name, values in {"b": np.float32([1, 2]), "wide": [1.0, 2.0], "other": [1.0, 3.0]}.items():
+        np.save(quench.folder / name, values)
+    quench.compile(graph, None, "--const", "b=b.npy")
+    command = (*COMPARE, "b.npy", "--const")
+    assert quench.json(*command, "b=wide.npy")["outputs"][0]["max_error"] == 0
+    assert "compiled with another value" in quench.refusal(*command, "b=other.npy")
+
+
 def test_a_classifier_with_a_range_of_batches_takes_labels_and_says_how_it_read_the_rows(quench):
     graph = Graph()
     graph.output(graph.op("Relu", graph.input(["batch", 3])))

@@ -92,7 +92,18 @@ def test_a_float_model_has_no_layer_to_blame_and_may_hold_infinities(quench):
     assert quench.json(*REPORT, "page.html")["blamed"] == []
     page = Page(quench.folder / "page.html")
     assert "identical" in page.texts
+    assert any("No single layer stands out" in each for each in page.texts)
     assert all(re.fullmatch(r"[-\d. MLVh]+", path) for path in page.values("d"))
+
+
+def test_the_page_says_why_it_looked_for_no_layer_to_blame(quench, classifier):
+    quench("export", "model.onnx", "-o", "qdq.onnx", "--calib", "calibration.npz")
+    (quench.folder / "qdq.onnx").replace(quench.folder / "model.onnx")
+    quench("compile", "model.onnx", "-o", "model.qm")
+    quench(*REPORT, "page.html")
+    assert any(
+        "the model came quantized" in each for each in Page(quench.folder / "page.html").texts
+    )
 
 
 def test_the_page_repeats_the_warnings(quench, classifier):

@@ -3,8 +3,6 @@
 python -m benchmarks.calibration --photos FOLDER [--models FOLDER] [--only NAME]
 """
 
-import os
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -21,12 +19,8 @@ def measure(model: Model, photos: list[Path]) -> tuple[float, float]:
         for photo in photos:
             (folder / photo.name).symlink_to(photo.resolve())
         flags = ["-o", f"{name}/model.qm", "--calib", str(folder), *model.compile_flags()]
-        command = [str(product.program()), "compile", str(model.path), *flags]
         start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            raise RuntimeError(f"{' '.join(command)} failed")
+        usage = product.usage_of("compile", model.path, *flags)
         return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
 
 

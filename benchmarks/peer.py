@@ -22,13 +22,13 @@ PER_CHANNEL_OPSET = 13
 CONSTANT_INITIALIZERS_IR_VERSION = 4
 
 
-def open_session(path: Path) -> onnxruntime.InferenceSession:
+def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
     """On one thread, with the graph left as it is."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = LOG_ERRORS_ONLY
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def run(path: Path, model: Model, samples: Samples) -> dict[str, Array]:
@@ -54,7 +54,7 @@ def quantize_statically(proto: onnx.ModelProto, samples: list[Sample], out_path:
         quantization.quantize_static(
             path,
             out_path,
-            _Feed(samples),
+            CalibrationReader(samples),
             quant_format=quantization.QuantFormat.QDQ,
             per_channel=True,
             activation_type=quantization.QuantType.QUInt8,
@@ -123,7 +123,7 @@ def sqnr_db(reference: Array, candidate: Array) -> float:
     return 10 * (math.log10(signal) - math.log10(noise)) if signal else -math.inf
 
 
-class _Feed(quantization.CalibrationDataReader):  # type: ignore[misc]
+class CalibrationReader(quantization.CalibrationDataReader):  # type: ignore[misc]
     def __init__(self, samples: list[Sample]) -> None:
         self._samples = iter(samples)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import tempfile
 from pathlib import Path
@@ -34,6 +35,16 @@ def quench(*arguments: object) -> dict[str, Any]:
         raise RuntimeError(f"{' '.join(command)} gave status {done.returncode}:\n{done.stderr}")
     result: dict[str, Any] = json.loads(done.stdout)
     return result
+
+
+def usage_of(*arguments: object) -> resource.struct_rusage:
+    """Runs a command, and gives the CPU time and memory that it took."""
+    command = [str(program()), *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise RuntimeError(f"{' '.join(command)} failed")
+    return usage
 
 
 def compile_model(model: Model, artifact: Path, calibration: Samples | None, *flags: str) -> Path:

@@ -7,9 +7,6 @@ may be 3 times the model's size plus 200 MB. The status is 1 if either limit is 
 """
 
 import argparse
-import os
-import resource
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -20,7 +17,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from benchmarks.product import program
+from benchmarks.product import usage_of
 
 NODE_COUNTS = (1_000, 10_000)
 MAX_TIME_RATIO = 15
@@ -106,20 +103,11 @@ def write_model(kind: str, count: int, path: Path) -> None:
     onnx.save(helper.make_model(proto, opset_imports=[helper.make_opsetid("", 17)]), path)
 
 
-def compile_usage(model: Path, folder: Path) -> resource.struct_rusage:
-    command = [program(), Path("compile"), model, Path("-o"), folder / "model.qm"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"error: {model} does not compile")
-    return usage
-
-
 def check_time(kind: str, folder: Path) -> bool:
     seconds = []
     for count in NODE_COUNTS:
         write_model(kind, count, folder / "model.onnx")
-        usage = compile_usage(folder / "model.onnx", folder)
+        usage = usage_of("compile", folder / "model.onnx", "-o", folder / "model.qm")
         seconds.append(usage.ru_utime + usage.ru_stime)
     ratio = seconds[1] / seconds[0]
     print(f"{kind:30} {seconds[0]:6.2f} s {seconds[1]:6.2f} s {ratio:5.1f} times", flush=True)
@@ -128,7 +116,7 @@ def check_time(kind: str, folder: Path) -> bool:
 
 def check_memory(model: Path, folder: Path) -> bool:
     size = model.stat().st_size
-    peak = compile_usage(model, folder).ru_maxrss * 1024
+    peak = usage_of("compile", model, "-o", folder / "model.qm").ru_maxrss * 1024
     limit = MEMORY_FACTOR * size + MEMORY_ALLOWANCE
     print(f"{model.stem:30} {size / 1e6:5.0f} MB: {peak / 1e6:5.0f} MB of {limit / 1e6:5.0f} MB")
     return peak <= limit

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.product import package_folder
 
-pytest.register_assert_rewrite("tests.support.command")
+pytest.register_assert_rewrite("tests.support")
 
 from tests.support.command import Quench  # noqa: E402 (its asserts must be registered first)
 

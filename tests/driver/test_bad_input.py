@@ -5,6 +5,7 @@ import onnx
 import pytest
 from PIL import Image
 
+from tests.support.mishaps import contents_of
 from tests.support.onnx_graph import Graph
 
 # Each place where a command takes a file, and a good file for that place.
@@ -41,14 +42,11 @@ def refusal(quench, classifier):
     photo.save(quench.folder / "photo.png")
     (quench.folder / "kept").write_text("an earlier result")
 
-    def contents():
-        return {path: path.read_bytes() for path in quench.folder.rglob("*") if path.is_file()}
-
     def refuse(place, file):
-        before = contents()
+        before = contents_of(quench.folder)
         message = quench.refusal(*place.format(file).split())
         assert file in message
-        assert contents() == before
+        assert contents_of(quench.folder) == before
         return message.replace(file, "")
 
     return refuse

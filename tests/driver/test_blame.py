@@ -28,8 +28,7 @@ def test_own_error_is_that_of_rounding_the_float_models_input(quench):
     quench.compile(graph, samples, *PLAIN)
     layers = by_name(quench.json(*COMPARE))
 
-    quench.run({"x": samples["x"][0]}, "--dump-dir", "dump", "--engine", "simulator")
-    tensors = json.loads((quench.folder / "dump/index.json").read_text())["tensors"]
+    tensors = quench.dump({"x": samples["x"][0]}, "--engine", "simulator")
     tensors = {each["name"]: each for each in tensors if "scale" in each}
 
     def rounded(values, name):

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from benchmarks.peer import sqnr_db
+from tests.support.command import NOT_MET
 from tests.support.onnx_graph import Graph
-
-NOT_MET = 1
 
 
 def one_fragile_layer(classes=16):

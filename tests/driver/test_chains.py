@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 from tests.driver.test_split import INT8, first_of, residual_net, tower
-from tests.support.chains import CHAIN, assert_same, split
+from tests.support.chains import CHAIN, split
+from tests.support.command import assert_same
 
 RUN = ("run", CHAIN, "data.npz", "-o", "result.npz")
 BENCH = ("bench", CHAIN, "--seconds", 0.02)
@@ -45,10 +46,9 @@ def test_compare_gives_the_figures_of_the_whole_model(quench, samples):
 
 def test_a_dump_holds_the_tensors_of_all_parts(quench, samples):
     def dump(model):
-        quench.run(first_of(samples), "--engine", "simulator", "--dump-dir", "dump", artifact=model)
-        tensors = json.loads((quench.folder / "dump/index.json").read_text())["tensors"]
+        tensors = quench.dump(first_of(samples), "--engine", "simulator", artifact=model)
         return sorted(
-            (each["name"], (quench.folder / "dump" / each["file"]).read_bytes()) for each in tensors
+            (each["name"], each["values"].shape, each["values"].tobytes()) for each in tensors
         )
 
     assert dump(CHAIN) == dump("model.qm")

@@ -87,11 +87,9 @@ def test_a_folder_gives_a_folder_with_the_same_stems(quench, negation):
 
 def test_a_dump_gives_each_tensor_with_what_its_integers_stand_for(quench, classifier):
     sample = {"x": quench.load("calibration.npz")["x"][0]}
-    result = quench.run(sample, "--engine", "simulator", "--dump-dir", "dump")
-    index = json.loads((quench.folder / "dump" / "index.json").read_text())["tensors"]
-    assert len(index) == 1 + len(quench.json("inspect", "model.qm")["ops"])
-    tensors = [each | {"values": np.load(quench.folder / "dump" / each["file"])} for each in index]
-    np.testing.assert_array_equal(tensors[-1]["values"], result["scores"])
+    tensors = quench.dump(sample, "--engine", "simulator")
+    assert len(tensors) == 1 + len(quench.json("inspect", "model.qm")["ops"])
+    np.testing.assert_array_equal(tensors[-1]["values"], quench.load("result.npz")["scores"])
     first = next(each for each in tensors if each["type"] == "i8")
     real = (first["values"].astype(int) - first["zero_point"]) * first["scale"]
     assert np.median(np.abs(np.sort(real, None) - np.sort(sample["x"], None))) < first["scale"] / 2

@@ -10,14 +10,9 @@ from PIL import Image
 
 from benchmarks.peer import sqnr_db
 from tests.support.command import INSTRUCTION_SETS, Quench
-from tests.support.onnx_graph import Graph
+from tests.support.onnx_graph import Graph, identity
 
 COMPILE = ("compile", "model.onnx", "-o", "model.qm")
-
-
-def identity(shape):
-    graph = Graph()
-    return graph.output(graph.op("Identity", graph.input(shape), name="y"))
 
 
 def test_the_summary_gives_sizes_memory_float_ops_and_accuracy(quench, classifier):
@@ -194,9 +189,9 @@ def test_image_options_are_refused_for_an_input_that_is_no_image(quench):
 def test_a_poor_output_gets_a_warning_that_names_the_layer(quench, offset, warns):
     """A large offset leaves the signal under one step, which shows once it is taken off again."""
     graph = Graph()
-    identity = np.eye(4).reshape(4, 4, 1, 1)
-    x = graph.op("Conv", graph.input([1, 4, 8, 8]), identity, np.full(4, offset))
-    graph.output(graph.op("Conv", x, identity, np.full(4, -offset), name="restore"))
+    weights = np.eye(4).reshape(4, 4, 1, 1)
+    x = graph.op("Conv", graph.input([1, 4, 8, 8]), weights, np.full(4, offset))
+    graph.output(graph.op("Conv", x, weights, np.full(4, -offset), name="restore"))
     quench.compile(graph, graph.samples(4))
     messages = quench(*COMPILE, "--calib", "calibration.npz").stderr
     assert ("warning: output 'restore' has an SQNR of only" in messages) == warns

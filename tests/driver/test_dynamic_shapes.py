@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from benchmarks.peer import sqnr_db
 from tests.support import size_sweep
@@ -141,12 +142,8 @@ def test_calibration_arrays_of_several_sizes_give_a_range(quench):
     assert "[1, 3, 8, 6..20]" in compile_model(quench, segmenter(0), "--calib", calibration).stderr
     shape = quench.json("inspect", "model.qm")["inputs"][0]["shape"]
     assert shape == [1, 3, 8, "width{6..20}"]
-    assert (
-        quench.json("compare", "model.onnx", "model.qm", "--data", calibration)["outputs"][0][
-            "sqnr_db"
-        ]
-        > 25
-    )
+    report = quench.json("compare", "model.onnx", "model.qm", "--data", calibration)
+    assert report["outputs"][0]["sqnr_db"] > 25
     assert quench.json("bench", "model.qm", "--seconds", 0.01)["p50_ms"] > 0
 
 
@@ -155,8 +152,7 @@ def test_calibration_arrays_of_several_sizes_give_a_range(quench):
     [((20, 30), (20, 30)), ((80, 100), (40, 50)), ((2, 6), (4, 12)), ((2, 140), (4, 70))],
 )
 def test_a_photo_is_scaled_only_to_get_into_range(quench, photo, fitted):
-    image = pytest.importorskip("PIL.Image")
-    image.new("RGB", photo[::-1]).save(quench.folder / "photo.png")
+    Image.new("RGB", photo[::-1]).save(quench.folder / "photo.png")
     compile_model(
         quench, parse("g (float[n, 3, h, w] x) => (float[n, 3, h, w] y) { y = Neg(x) }"), *IMAGE
     )

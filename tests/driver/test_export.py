@@ -11,6 +11,7 @@ from onnx import TensorProto, helper
 
 from benchmarks.peer import open_session, sqnr_db
 from tests.support.onnx_graph import Graph
+from tests.support.size_sweep import parse
 
 
 def export(quench, graph, *flags):
@@ -237,11 +238,10 @@ def test_ranges_become_named_dimensions(quench):
 
 
 def branching(operation):
-    return onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["": 19]>
-        test (float[3] x, bool flag, int64[3] at) => (float[3] y) {{
-            y = If <then_branch = yes () => (float[3] a) {{ a = {operation} }},
-                    else_branch = no () => (float[3] b) {{ b = Neg(x) }}> (flag)
-        }}""")
+    return parse(f"""test (float[3] x, bool flag, int64[3] at) => (float[3] y) {{
+        y = If <then_branch = yes () => (float[3] a) {{ a = {operation} }},
+                else_branch = no () => (float[3] b) {{ b = Neg(x) }}> (flag)
+    }}""")
 
 
 def test_a_branch_is_exported_only_if_computing_it_in_vain_is_safe(quench):

@@ -5,7 +5,8 @@ import onnx
 import pytest
 from PIL import Image
 
-from tests.support.onnx_graph import Graph
+from benchmarks.peer import sqnr_db
+from tests.support.onnx_graph import Graph, identity
 
 HEIGHT, WIDTH = 12, 16
 MEAN, STD = np.array([123.675, 116.28, 103.53]), np.array([58.4, 57.1, 30.2])
@@ -27,18 +28,9 @@ def cnn(pad, channels=3):
     return graph.output(graph.conv(graph.op("Relu", x), 4, name="y"))
 
 
-def identity(shape, element=onnx.TensorProto.FLOAT):
-    graph = Graph()
-    return graph.output(graph.op("Identity", graph.input(shape, element=element), name="y"))
-
-
 def kinds_before_conv(summary):
     kinds = [op["kind"] for op in summary["ops"]]
     return kinds[: kinds.index("conv")]
-
-
-def sqnr(expected, actual):
-    return 10 * np.log10(np.sum(expected**2) / np.sum((expected - actual) ** 2))
 
 
 @pytest.mark.parametrize("pad", [0, 1])
@@ -85,7 +77,7 @@ def test_quantized_frames_are_accurate_and_exact(quench, pad, fit):
     quench.compile(cnn(pad), None, *flags)
     expected = quench.run(given)["y"]
     assert quench.compile(cnn(pad), given, *flags)["exact"]
-    measured = sqnr(expected, quench.run(given)["y"])
+    measured = sqnr_db(expected, quench.run(given)["y"])
     assert measured > 30
     compared = quench.json("compare", "model.onnx", "model.qm", "--data", "data.npz")
     assert compared["outputs"][0]["sqnr_db"] == pytest.approx(measured, abs=0.01)

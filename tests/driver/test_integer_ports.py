@@ -5,6 +5,7 @@ import onnx
 import pytest
 from PIL import Image
 
+from benchmarks.peer import sqnr_db
 from tests.support.onnx_graph import Graph
 
 BOTH = ("--integer-inputs", "--integer-outputs")
@@ -53,8 +54,7 @@ def test_compare_and_budgets_count_the_rounding_of_the_ports(quench):
     samples = graph.samples(8)
     summary = quench.compile(graph, samples, *BOTH)
     expected, actual = graph.expected(samples)["y"], quench.run(samples)["y"]
-    noise = np.sum((real(actual, summary["outputs"][0]) - expected) ** 2)
-    oracle = pytest.approx(10 * np.log10(np.sum(expected**2) / noise), abs=0.01)
+    oracle = pytest.approx(sqnr_db(expected, real(actual, summary["outputs"][0])), abs=0.01)
     assert summary["accuracy"]["outputs"][0]["sqnr_db"] == oracle
     command = ("compare", "model.onnx", "model.qm", "--report", "page.html", "--data")
     assert quench.json(*command, "data.npz")["outputs"][0]["sqnr_db"] == oracle
@@ -96,8 +96,7 @@ def test_any_calibrated_input_can_be_integers(quench, model, flags, element, lea
     assert (port["type"], output["type"]) == (element, element)
     integers = {"x": quantized(samples["x"], port)}
     expected = graph.expected(samples)["y"]
-    noise = np.sum((real(quench.run(integers)["y"], output) - expected) ** 2)
-    assert 10 * np.log10(np.sum(expected**2) / noise) > least_db
+    assert sqnr_db(expected, real(quench.run(integers)["y"], output)) > least_db
     quench.assert_engines_agree(integers)
     assert quench.compile(graph, None, *BOTH, "--scheme", "scheme.json")["inputs"] == [port]
 

@@ -7,7 +7,7 @@ from onnx import TensorProto, numpy_helper
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 
-from benchmarks.peer import sqnr_db
+from benchmarks.peer import CalibrationReader, sqnr_db
 from tests.support.command import INSTRUCTION_SETS
 from tests.support.onnx_graph import Graph
 
@@ -39,17 +39,10 @@ def network(depthwise=True, opset=19):
     return graph.output(graph.op("Gemm", x, graph.weights(10, 16), graph.weights(10), transB=1))
 
 
-class Feed(quantization.CalibrationDataReader):
-    def __init__(self, graph):
-        self.inputs = ({"x": sample} for sample in graph.samples(8)["x"])
-
-    def get_next(self):
-        return next(self.inputs, None)
-
-
 def quantize_static(graph, folder, **options):
     onnx.save(graph.model, folder / "float.onnx")
-    quantization.quantize_static(folder / "float.onnx", folder / "q.onnx", Feed(graph), **options)
+    reader = CalibrationReader([{"x": sample} for sample in graph.samples(8)["x"]])
+    quantization.quantize_static(folder / "float.onnx", folder / "q.onnx", reader, **options)
     graph.model = onnx.load(folder / "q.onnx")
     return graph
 

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from PIL import ExifTags, Image
 
-from tests.support.onnx_graph import Graph
+from tests.support.onnx_graph import Graph, identity
 
 FAILED_DOWNLOADS = {
     "a Git LFS pointer": (
@@ -22,8 +22,7 @@ SHAPE = (1, 3, 8, 16)
 @pytest.fixture
 def echo(quench):
     """Gives the values that a file of data feeds to a model."""
-    graph = Graph()
-    quench.compile(graph.output(graph.op("Identity", graph.input(SHAPE), name="y")))
+    quench.compile(identity(SHAPE))
 
     def read(name):
         quench("run", "model.qm", name, "-o", "result.npz")

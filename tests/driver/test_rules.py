@@ -71,8 +71,7 @@ def test_later_rules_win(quench, model):
 def test_a_rule_sets_the_method_of_its_ops_inputs(quench, model):
     def input_scale(**method):
         quench(*write(quench, [{"node": STEM, **method}]))
-        quench.run({"x": x[0]}, "--dump-dir", "dump", "--engine", "simulator")
-        tensors = json.loads((quench.folder / "dump/index.json").read_text())["tensors"]
+        tensors = quench.dump({"x": x[0]}, "--engine", "simulator")
         return next(each["scale"] for each in tensors if "scale" in each)
 
     x = quench.load("data.npz")["x"]

@@ -68,8 +68,7 @@ def test_an_edited_range_becomes_the_scale(quench):
     saved = Saved(quench)
     saved.scheme["tensors"]["Relu"]["range"] = [0, 25.5]
     quench(*saved.command())
-    quench.run({"x": saved.samples["x"][0]}, "--dump-dir", "dump", "--engine", "simulator")
-    tensors = json.loads((quench.folder / "dump" / "index.json").read_text())["tensors"]
+    tensors = quench.dump({"x": saved.samples["x"][0]}, "--engine", "simulator")
     assert next(each["scale"] for each in tensors if each["name"] == "Relu") == pytest.approx(0.1)
 
 

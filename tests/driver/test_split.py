@@ -16,7 +16,8 @@ from tests.driver.test_dynamic_shapes import IMAGE, images, segmenter
 from tests.driver.test_run_time_sizes import DETECTOR
 from tests.driver.test_streaming import STATE, gru_cell
 from tests.support import chains, size_sweep
-from tests.support.chains import CHAIN, assert_same, cuts, names, split
+from tests.support.chains import CHAIN, cuts, names, split
+from tests.support.command import assert_same
 from tests.support.onnx_graph import Graph
 
 SEEDS = range(int(os.environ.get("QUENCH_TEST_SEEDS", "60")) // 3)

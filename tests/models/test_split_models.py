@@ -7,7 +7,8 @@ import pytest
 
 from benchmarks import catalog
 from tests.support import chains
-from tests.support.chains import CHAIN, assert_same, split
+from tests.support.chains import CHAIN, split
+from tests.support.command import assert_same
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get(catalog.DATA_VARIABLE), reason=f"{catalog.DATA_VARIABLE} is not set"

@@ -5,8 +5,9 @@ import pytest
 
 from tests.driver.random_cnn import RandomCnn
 from tests.driver.test_random_cnns import worst_error
+from tests.support.command import assert_same
 from tests.support.onnx_graph import Graph
-from tests.support.opencl import CONVOLUTIONS, assert_same, targets_of, use_pocl
+from tests.support.opencl import CONVOLUTIONS, targets_of, use_pocl
 from tests.support.plugins import cases
 
 # The rule puts even the smallest region on the device.

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks.product import REPOSITORY
-from tests.support.command import Quench
-from tests.support.plugins import NOT_MET, TOY_NPU, build_plugin, cases, cc, check, replace
+from tests.support.command import NOT_MET, Quench
+from tests.support.plugins import TOY_NPU, build_plugin, cases, cc, check, replace
 
 
 @pytest.fixture(scope="module")

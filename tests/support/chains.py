@@ -22,13 +22,6 @@ def names(ports):
     return [port["name"] for port in ports]
 
 
-def assert_same(actual, expected, where=""):
-    """Bit for bit, and in the same order."""
-    assert list(actual) == list(expected), where
-    for name, array in expected.items():
-        np.testing.assert_array_equal(actual[name], array, f"{name} {where}", strict=True)
-
-
 def run_by_hand(quench, sample, run_part):
     """Gives every tensor at a port. `run_part` takes a part's entry and its inputs."""
     tensors = dict(sample)

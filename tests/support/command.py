@@ -9,9 +9,17 @@ import onnx
 
 from benchmarks.product import program
 
+NOT_MET = 1
 BAD_INPUT = 2
 # A CPU that lacks one runs the widest that it has instead.
 INSTRUCTION_SETS = ("portable", "avx2", "avxvnni", "avx512")
+
+
+def assert_same(actual, expected, where=""):
+    """Bit for bit, and in the same order."""
+    assert list(actual) == list(expected), where
+    for name, array in expected.items():
+        np.testing.assert_array_equal(actual[name], array, f"{name} {where}", strict=True)
 
 
 class Quench:
@@ -65,17 +73,18 @@ class Quench:
         self("run", artifact, data, "-o", "result.npz", *flags, **environment)
         return self.load("result.npz")
 
-    def integers(self, sample, *flags, **environment):
-        """Every i8 and i16 tensor that an engine shows for one sample, by the name of its file."""
+    def dump(self, sample, *flags, **environment):
+        """Every tensor that an engine shows for one sample: its index entry, with `values`."""
         self._dumps += 1
-        dump = self.folder / f"dump{self._dumps}"
-        self.run(sample, "--dump-dir", dump, *flags, **environment)
-        tensors = json.loads((dump / "index.json").read_text())["tensors"]
-        return {
-            each["file"]: np.load(dump / each["file"])
-            for each in tensors
-            if each["type"] in ("i8", "i16")
-        }
+        folder = self.folder / f"dump{self._dumps}"
+        self.run(sample, "--dump-dir", folder, *flags, **environment)
+        tensors = json.loads((folder / "index.json").read_text())["tensors"]
+        return [each | {"values": np.load(folder / each["file"])} for each in tensors]
+
+    def integers(self, sample, *flags, **environment):
+        """The i8 and i16 tensors of `dump`, by the names of their files."""
+        tensors = self.dump(sample, *flags, **environment)
+        return {each["file"]: each["values"] for each in tensors if each["type"] in ("i8", "i16")}
 
     def assert_engines_agree(self, samples, instruction_sets=INSTRUCTION_SETS):
         """On the first sample's integers. The runtime shows only the last of a fused group."""

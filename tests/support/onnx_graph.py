@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import helper, numpy_helper
 
-from benchmarks.peer import LOG_ERRORS_ONLY
+from benchmarks.peer import open_session
 
 IR_VERSION = 9
 
@@ -78,11 +77,7 @@ class Graph:
 
     def expected(self, samples):
         """Each output for every sample, stacked in the same way."""
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.intra_op_num_threads = 1
-        options.log_severity_level = LOG_ERRORS_ONLY
-        session = onnxruntime.InferenceSession(self.model.SerializeToString(), options)
+        session = open_session(self.model.SerializeToString())
         names = [value.name for value in self._graph.output]
         runs = [
             session.run(names, dict(zip(samples, sample, strict=True)))
@@ -94,3 +89,9 @@ class Graph:
         graph = onnx.shape_inference.infer_shapes(self.model, strict_mode=True).graph
         values = (*graph.input, *graph.output, *graph.value_info)
         return next(value for value in values if value.name == name)
+
+
+def identity(shape, element=onnx.TensorProto.FLOAT):
+    """Its output `y` shows what its input `x` was given."""
+    graph = Graph()
+    return graph.output(graph.op("Identity", graph.input(shape, element=element), name="y"))

@@ -1,7 +1,5 @@
 """What tests of the opencl target share."""
 
-import numpy as np
-
 from benchmarks.product import program
 
 CONVOLUTIONS = ("conv", "conv_transpose")
@@ -17,9 +15,3 @@ def use_pocl(monkeypatch, folder):
 
 def targets_of(summary, kinds):
     return {op["target"] for op in summary["ops"] if op["kind"] in kinds}
-
-
-def assert_same(actual, expected):
-    assert list(actual) == list(expected)
-    for name in expected:
-        np.testing.assert_array_equal(actual[name], expected[name], name, strict=True)

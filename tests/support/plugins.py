@@ -9,7 +9,6 @@ from benchmarks.product import REPOSITORY
 from tests.support.installation import BUILD, cache_of
 
 TOY_NPU = REPOSITORY / "examples" / "toy-npu"
-NOT_MET = 1
 
 
 def cc(*arguments):

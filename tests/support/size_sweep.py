@@ -2,9 +2,8 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 
-from benchmarks.peer import LOG_ERRORS_ONLY
+from benchmarks.peer import open_session
 
 ENGINES = (("--engine", "simulator"), ("--threads", 1), ("--threads", 3))
 
@@ -33,11 +32,7 @@ def run_all(quench, samples, *flags):
 
 
 def expected(model, samples):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.log_severity_level = LOG_ERRORS_ONLY
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    session = open_session(model.SerializeToString())
     names = [output.name for output in model.graph.output]
     return [dict(zip(names, session.run(names, sample), strict=True)) for sample in samples]
 

@@ -5,7 +5,8 @@ import os
 import pytest
 
 from tests.driver.random_cnn import RandomCnn
-from tests.support.chains import CHAIN, assert_same, cuts, split
+from tests.support.chains import CHAIN, cuts, split
+from tests.support.command import assert_same
 from tests.targets.manifests import NPU, STRICTEST, chain, places
 from tests.targets.test_random_partitions import random_targets
 

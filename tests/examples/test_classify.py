@@ -11,7 +11,7 @@ from tests.support.manual import follow
 
 @pytest.fixture(scope="module")
 def built(installation, root):
-    follow(root / "examples/classify/README.md", installation, root)
+    follow("examples/classify/README.md", installation, root)
     return root / "build-classify"
 
 

@@ -17,7 +17,9 @@ SRAM_BYTES = 256 * 1024
 
 @pytest.fixture(scope="module")
 def built(installation, root):
-    follow(TOY_NPU / "README.md", installation, root, CFLAGS="-Wall -Wextra -Wpedantic -Werror")
+    follow(
+        "examples/toy-npu/README.md", installation, root, CFLAGS="-Wall -Wextra -Wpedantic -Werror"
+    )
     return root / "build-toy-npu"
 
 

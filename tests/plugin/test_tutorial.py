@@ -10,9 +10,9 @@ def test_the_tutorial_leads_to_a_plugin_that_passes_and_runs_a_model(tmp_path):
     installation = Installation(tmp_path, "compiler")
     folder = tmp_path / "empty"
     folder.mkdir()
-    page = REPOSITORY / "docs" / "plugins.md"
     strict = "-Wall -Wextra -Wpedantic -Werror"
-    follow(page, installation, folder, FASHION=REPOSITORY / "examples" / "fashion", CFLAGS=strict)
+    fashion = REPOSITORY / "examples" / "fashion"
+    follow("docs/plugins.md", installation, folder, FASHION=fashion, CFLAGS=strict)
 
     plugins = str(folder / "my-npu" / "build")
     ops = Quench(folder).json("inspect", "model.qm", QUENCH_PLUGIN_PATH=plugins)["ops"]

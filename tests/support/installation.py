@@ -20,7 +20,7 @@ class Installation:
 
     def __init__(self, folder, *components):
         self.prefix = folder / "moved"
-        self.environment = dict(os.environ)
+        self.environment = {}
         install = ("cmake", "--install", BUILD, "--prefix", folder / "first")
         for choice in [("--component", each) for each in components] or [()]:
             self.run(*install, *choice)
@@ -35,7 +35,7 @@ class Installation:
             f'#!/bin/sh\nexec {shlex.quote(cache["CMAKE_C_COMPILER"])} {sanitizers} "$@"\n'
         )
         compiler.chmod(0o755)
-        self.environment |= {
+        self.environment = {
             "CC": str(compiler),
             "PATH": f"{compiler.parent}:{self.prefix / 'bin'}:{os.environ['PATH']}",
             "CMAKE_GENERATOR": "Ninja",
@@ -52,7 +52,9 @@ class Installation:
         done = subprocess.run(
             list(map(str, command)),
             cwd=folder,
-            env=self.environment | {name: str(value) for name, value in environment.items()},
+            env=os.environ
+            | self.environment
+            | {name: str(value) for name, value in environment.items()},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

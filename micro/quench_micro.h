@@ -3,6 +3,9 @@
 //
 // The library uses no heap, threads or files, and has no variables of its own. It reads the
 // artifact where it lies. Pointer arguments must not be NULL unless their comment allows it.
+//
+// Firmware builds it from source. Later releases keep every name and value, and may add fields at
+// the end of a struct. In one that the caller fills in, such a field is 0 by default.
 #ifndef QUENCH_MICRO_H
 #define QUENCH_MICRO_H
 
@@ -26,21 +29,21 @@ extern "C" {
 /// One of the constants below. A later version may add more.
 typedef int32_t quench_micro_status;
 enum {
-  QUENCH_MICRO_OK,
+  QUENCH_MICRO_OK = 0,
   /// The bytes are no artifact, are cut short, or fail their checksum.
-  QUENCH_MICRO_DAMAGED,
+  QUENCH_MICRO_DAMAGED = 1,
   /// The artifact was not compiled for a microcontroller, or needs a later Quench.
-  QUENCH_MICRO_UNSUPPORTED,
+  QUENCH_MICRO_UNSUPPORTED = 2,
   /// The table has no kernel for one of the ops.
-  QUENCH_MICRO_MISSING_KERNEL,
+  QUENCH_MICRO_MISSING_KERNEL = 3,
   /// The artifact contradicts itself.
-  QUENCH_MICRO_INVALID,
-  QUENCH_MICRO_ARENA_TOO_SMALL,
+  QUENCH_MICRO_INVALID = 4,
+  QUENCH_MICRO_ARENA_TOO_SMALL = 5,
   /// Memory is misaligned, overlaps or has the wrong size; a count or an index is wrong; or the
   /// model is not loaded.
-  QUENCH_MICRO_BAD_ARGUMENT,
+  QUENCH_MICRO_BAD_ARGUMENT = 6,
   /// An op met a value that it cannot take, such as an index out of range.
-  QUENCH_MICRO_BAD_VALUE,
+  QUENCH_MICRO_BAD_VALUE = 7,
 };
 
 /// A sentence for people to read. It lasts for ever.

@@ -10,7 +10,8 @@ target_compile_options(quench_runtime PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU>,$<C
 set_source_files_properties(affinity.cpp device.cpp fast_memory.cpp loaded_regions.cpp model.cpp
   model_options.cpp plugin_calls.cpp plugins.cpp processors.cpp program_cache.cpp region_task.cpp
   words.cpp workspace.cpp PROPERTIES COMPILE_OPTIONS -Oz)
-set_source_files_properties(quench.cpp PROPERTIES COMPILE_OPTIONS -Os)
+set_source_files_properties(quench.cpp PROPERTIES COMPILE_OPTIONS -Os
+  COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")
 
 # libquench_runtime.so, which exports the C API and nothing else.
 add_library(quench_runtime_shared SHARED quench.h)

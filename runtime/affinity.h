@@ -34,6 +34,7 @@ class Affinity {
 
   /// Empty for `none`.
   std::span<const int> cores() const { return cores_; }
+  bool rotates() const { return rotates_; }
   /// Where a thread may be during a session's run, both counted from 0.
   std::span<const int> coresOf(int thread, uint64_t run) const;
   /// Whether that differs from the run before.

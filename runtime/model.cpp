@@ -58,7 +58,7 @@ Result<std::shared_ptr<const Model>> Model::create(artifact::Program program,
   return prepare(std::move(program), {}, options);
 }
 
-Result<std::shared_ptr<const Model>> Model::create(artifact::Program program) {
+Result<std::shared_ptr<const Model>> Model::createPortable(artifact::Program program) {
   return create(std::move(program), {.regions = RegionUse::portable});
 }
 

@@ -34,9 +34,9 @@ class Model {
                                                    const ModelOptions& options = {});
   /// The program must be valid. Its constants and blobs stay borrowed, and must outlive the model.
   static Result<std::shared_ptr<const Model>> create(artifact::Program program,
-                                                     const ModelOptions& options);
+                                                     const ModelOptions& options = {});
   /// For the compiler, which needs no device: the CPU runs any regions.
-  static Result<std::shared_ptr<const Model>> create(artifact::Program program);
+  static Result<std::shared_ptr<const Model>> createPortable(artifact::Program program);
 
   ~Model();
 

@@ -5,11 +5,10 @@
 #include <limits>
 #include <thread>
 
-#include <sched.h>
-
 #include "base/integers.h"
 #include "base/text.h"
 #include "kernels/instruction_set.h"
+#include "runtime/affinity.h"
 
 namespace quench::runtime {
 namespace {
@@ -25,16 +24,6 @@ int64_t quotaOf(const std::string& folder) {
     std::ifstream(folder + "/cpu.cfs_period_us") >> period;
   }
   return quota > 0 && period > 0 ? ceilDiv(quota, period) : kUnlimited;
-}
-
-int affinityProcessors() {
-#ifdef __linux__
-  cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof(mask), &mask) == 0) {
-    return CPU_COUNT(&mask);
-  }
-#endif
-  return static_cast<int>(std::thread::hardware_concurrency());
 }
 
 }  // namespace
@@ -61,7 +50,8 @@ std::optional<int> cgroupProcessors(const std::string& root) {
 }
 
 int usableProcessors() {
-  const int allowed = std::max(affinityProcessors(), 1);
+  const size_t inMask = allowedCores().size();
+  const int allowed = std::max<int>(inMask > 0 ? inMask : std::thread::hardware_concurrency(), 1);
   return std::min(allowed, cgroupProcessors().value_or(allowed));
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/quench.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "artifact/reader.h"
 #include "runtime/plugins.h"
@@ -13,7 +14,17 @@ using quench::Status;
 
 static_assert(QUENCH_MAX_RANK == ops::kMaxRank);
 static_assert(QUENCH_ALIGNMENT == quench::artifact::kAlignment);
-static_assert(QUENCH_I8 == static_cast<int>(ops::ElementType::i8) &&
+static_assert(QUENCH_F32 == static_cast<int>(ops::ElementType::f32) &&
+              QUENCH_F16 == static_cast<int>(ops::ElementType::f16) &&
+              QUENCH_F64 == static_cast<int>(ops::ElementType::f64) &&
+              QUENCH_I8 == static_cast<int>(ops::ElementType::i8) &&
+              QUENCH_U8 == static_cast<int>(ops::ElementType::u8) &&
+              QUENCH_I16 == static_cast<int>(ops::ElementType::i16) &&
+              QUENCH_U16 == static_cast<int>(ops::ElementType::u16) &&
+              QUENCH_I32 == static_cast<int>(ops::ElementType::i32) &&
+              QUENCH_U32 == static_cast<int>(ops::ElementType::u32) &&
+              QUENCH_I64 == static_cast<int>(ops::ElementType::i64) &&
+              QUENCH_U64 == static_cast<int>(ops::ElementType::u64) &&
               QUENCH_BOOL == static_cast<int>(ops::ElementType::boolean));
 
 // NOLINTBEGIN(readability-identifier-naming): the header names these.
@@ -60,13 +71,17 @@ std::vector<quench_port> describe(const ops::Graph& graph, const std::vector<ops
   described.reserve(ports.size());
   for (const ops::Port& port : ports) {
     const ops::TensorType& type = graph.typeOf(port.value);
-    quench_port& entry = described.emplace_back(
-        quench_port{port.name.c_str(), typeOf(type.element, ops::extentsOf(type.shape)),
-                    static_cast<size_t>(type.byteSize())});
-    std::ranges::transform(type.shape, entry.smallest, [](const ops::Dim& dim) {
+    quench_port& entry =
+        described.emplace_back(quench_port{.struct_size = sizeof(quench_port),
+                                           .name = port.name.c_str(),
+                                           .type = typeOf(type.element, ops::extentsOf(type.shape)),
+                                           .size = static_cast<size_t>(type.byteSize()),
+                                           .state_from = -1});
+    std::ranges::transform(type.shape, entry.min_shape, [](const ops::Dim& dim) {
       return std::max<int64_t>(dim.bounds().low, 0);
     });
-    if (const std::optional<ops::Quantization>& real = graph.values[port.value].quantization) {
+    const std::optional<ops::Quantization>& real = graph.values[port.value].quantization;
+    if (real && ops::isInteger(type.element)) {
       entry.scale = real->scale;
       entry.zero_point = real->zeroPoint;
     }
@@ -74,59 +89,100 @@ std::vector<quench_port> describe(const ops::Graph& graph, const std::vector<ops
   return described;
 }
 
+/// The count of the ports if none has the name.
+size_t indexOf(const std::vector<ops::Port>& ports, std::string_view name) {
+  return std::ranges::find(ports, name, &ops::Port::name) - ports.begin();
+}
+
+Status findPort(const std::vector<ops::Port>& ports, std::string_view role, std::string_view name,
+                size_t& index) {
+  if (const size_t found = indexOf(ports, name); found < ports.size()) {
+    index = found;
+    return {};
+  }
+  std::string names;
+  for (const ops::Port& port : ports) {
+    names += quench::text(names.empty() ? "'" : ", '", port.name, "'");
+  }
+  return quench::fail("there is no ", role, " '", name, "'; the model has ",
+                      names.empty() ? "none" : names);
+}
+
 Status publish(const Result<std::shared_ptr<const runtime::Model>>& loaded, quench_model** model) {
   QUENCH_TRY(loaded);
   const ops::Graph& graph = (*loaded)->program().graph;
   *model = new quench_model{*loaded, std::string((*loaded)->instructionSet()),
                             describe(graph, graph.inputs), describe(graph, graph.outputs)};
+  for (const quench::artifact::StatePair& pair : (*loaded)->program().states) {
+    (*model)->inputs[indexOf(graph.inputs, pair.input)].state_from =
+        static_cast<int32_t>(indexOf(graph.outputs, pair.output));
+  }
   return {};
 }
 
-/// Each struct has had one size so far. When one grows, its older sizes must pass too.
-Status checkSize(uint32_t given, size_t known, std::string_view initializer) {
-  QUENCH_REQUIRE(given == known, "the options' struct_size is ", given,
-                 ", but this runtime knows only ", known, "; start from ", initializer,
-                 ", or use a newer runtime");
-  return {};
+/// The sizes that the options had in the first release.
+constexpr size_t kFirstModelOptionsSize =
+    offsetof(quench_model_options, max_scratch) + sizeof(uint64_t);
+constexpr size_t kFirstSessionOptionsSize =
+    offsetof(quench_session_options, affinity) + sizeof(const char*);
+/// No release will come near this, so a larger size is that of a struct that was never set.
+constexpr size_t kLargestOptionsSize = 1024;
+
+/// Takes the options of a program of any release. Those that it lacks are 0, and so must those be
+/// that this library lacks.
+template <class Options>
+Result<Options> readOptions(const Options* given, size_t firstSize, std::string_view initializer) {
+  const size_t size = given->struct_size;
+  QUENCH_REQUIRE(size >= firstSize && size <= kLargestOptionsSize, "the options' struct_size is ",
+                 size, "; start from ", initializer);
+  const std::string_view bytes(reinterpret_cast<const char*>(given), size);
+  QUENCH_REQUIRE(bytes.find_first_not_of('\0', sizeof(Options)) == std::string_view::npos,
+                 "an option is set that is newer than this runtime, which is " QUENCH_VERSION
+                 "; leave it out, or use a newer runtime");
+  Options options{};
+  std::memcpy(&options, given, std::min(size, sizeof(options)));
+  return options;
 }
 
-Result<runtime::ModelOptions> convert(const quench_model_options* options) {
+Result<runtime::ModelOptions> convert(const quench_model_options* given) {
   runtime::ModelOptions converted;
-  if (!options) {
+  if (!given) {
     return converted;
   }
-  QUENCH_TRY(checkSize(options->struct_size, sizeof(*options), "QUENCH_MODEL_OPTIONS_INIT"));
-  converted.regions = options->portable ? runtime::RegionUse::portable : runtime::RegionUse::device;
-  converted.device = options->device ? options->device : "";
-  for (size_t index = 0; index < options->target_option_count; ++index) {
-    QUENCH_REQUIRE(options->target_options && options->target_options[index], "target option ",
-                   index, " is NULL");
-    converted.targetOptions.emplace_back(options->target_options[index]);
+  QUENCH_ASSIGN(const quench_model_options options,
+                readOptions(given, kFirstModelOptionsSize, "QUENCH_MODEL_OPTIONS_INIT"));
+  converted.regions = options.portable ? runtime::RegionUse::portable : runtime::RegionUse::device;
+  converted.device = options.device ? options.device : "";
+  for (size_t index = 0; index < options.target_option_count; ++index) {
+    QUENCH_REQUIRE(options.target_options && options.target_options[index], "target option ", index,
+                   " is NULL");
+    converted.targetOptions.emplace_back(options.target_options[index]);
   }
-  if (options->cache_folder) {
-    converted.cacheFolder = options->cache_folder;
+  if (options.cache_dir) {
+    converted.cacheFolder = options.cache_dir;
   }
-  converted.holdsFastMemory = options->exclusive_fast_memory != 0;
-  converted.maxScratch = std::min<uint64_t>(options->max_scratch, INT64_MAX);
+  converted.holdsFastMemory = options.exclusive_fast_memory != 0;
+  converted.maxScratch = std::min<uint64_t>(options.max_scratch, INT64_MAX);
   return converted;
 }
 
-Result<runtime::SessionOptions> convert(const quench_session_options* options) {
-  if (!options) {
+Result<runtime::SessionOptions> convert(const quench_session_options* given) {
+  if (!given) {
     return runtime::SessionOptions{};
   }
-  QUENCH_TRY(checkSize(options->struct_size, sizeof(*options), "QUENCH_SESSION_OPTIONS_INIT"));
-  QUENCH_REQUIRE(options->waiting == QUENCH_SPIN || options->waiting == QUENCH_SLEEP, "waiting is ",
-                 options->waiting, ", not QUENCH_SPIN or QUENCH_SLEEP");
-  QUENCH_REQUIRE(options->workspace || options->workspace_size == 0,
+  QUENCH_ASSIGN(const quench_session_options options,
+                readOptions(given, kFirstSessionOptionsSize, "QUENCH_SESSION_OPTIONS_INIT"));
+  QUENCH_REQUIRE(options.wait == QUENCH_WAIT_SPIN || options.wait == QUENCH_WAIT_SLEEP, "wait is ",
+                 options.wait, ", not QUENCH_WAIT_SPIN or QUENCH_WAIT_SLEEP");
+  QUENCH_REQUIRE(options.workspace || options.workspace_size == 0,
                  "the workspace has a size but no address");
   runtime::SessionOptions converted{
-      .threads = options->threads,
-      .workspace = {static_cast<std::byte*>(options->workspace), options->workspace_size},
-      .sharedWorkspace = options->shared_workspace ? options->shared_workspace->workspace : nullptr,
-      .affinity = options->affinity ? options->affinity : "",
+      .threads = options.threads,
+      .workspace = {static_cast<std::byte*>(options.workspace), options.workspace_size},
+      .sharedWorkspace = options.shared_workspace ? options.shared_workspace->workspace : nullptr,
+      .affinity = options.affinity ? options.affinity : "",
       .waiting =
-          options->waiting == QUENCH_SLEEP ? runtime::Waiting::sleep : runtime::Waiting::spin};
+          options.wait == QUENCH_WAIT_SLEEP ? runtime::Waiting::sleep : runtime::Waiting::spin};
   QUENCH_TRY(converted.check());
   return converted;
 }
@@ -163,20 +219,14 @@ Status run(quench_session& session, std::span<const quench_input> inputs,
 
 }  // namespace
 
+const char* quench_version() { return QUENCH_VERSION; }
+
 const char* quench_error_message(const quench_error* error) { return error->message.c_str(); }
 
 void quench_error_free(quench_error* error) { delete error; }
 
-quench_error* quench_model_load_file(const char* path, quench_model** model) {
-  return quench_model_load_file_with(path, nullptr, model);
-}
-
-quench_error* quench_model_load_memory(const void* data, size_t size, quench_model** model) {
-  return quench_model_load_memory_with(data, size, nullptr, model);
-}
-
-quench_error* quench_model_load_file_with(const char* path, const quench_model_options* options,
-                                          quench_model** model) {
+quench_error* quench_model_load_file(const char* path, const quench_model_options* options,
+                                     quench_model** model) {
   *model = nullptr;
   return report([&]() -> Status {
     QUENCH_ASSIGN(const runtime::ModelOptions converted, convert(options));
@@ -184,9 +234,8 @@ quench_error* quench_model_load_file_with(const char* path, const quench_model_o
   });
 }
 
-quench_error* quench_model_load_memory_with(const void* data, size_t size,
-                                            const quench_model_options* options,
-                                            quench_model** model) {
+quench_error* quench_model_load_memory(const void* data, size_t size,
+                                       const quench_model_options* options, quench_model** model) {
   *model = nullptr;
   return report([&]() -> Status {
     QUENCH_ASSIGN(const runtime::ModelOptions converted, convert(options));
@@ -210,11 +259,21 @@ const quench_port* quench_model_output(const quench_model* model, size_t index) 
   return index < model->outputs.size() ? &model->outputs[index] : nullptr;
 }
 
+quench_error* quench_model_find_input(const quench_model* model, const char* name, size_t* index) {
+  return report(
+      [&] { return findPort(model->model->program().graph.inputs, "input", name, *index); });
+}
+
+quench_error* quench_model_find_output(const quench_model* model, const char* name, size_t* index) {
+  return report(
+      [&] { return findPort(model->model->program().graph.outputs, "output", name, *index); });
+}
+
 const char* quench_model_instruction_set(const quench_model* model) {
   return model->instructionSet.c_str();
 }
 
-quench_error* quench_register_plugin(const quench_plugin* plugin) {
+quench_error* quench_plugin_register(const quench_plugin* plugin) {
   return report([&] { return runtime::registerPlugin(plugin); });
 }
 
@@ -229,8 +288,8 @@ size_t quench_shared_workspace_size(const quench_shared_workspace* workspace) {
   return workspace->workspace->bytes();
 }
 
-quench_error* quench_workspace_size(const quench_model* model,
-                                    const quench_session_options* options, size_t* size) {
+quench_error* quench_model_workspace_size(const quench_model* model,
+                                          const quench_session_options* options, size_t* size) {
   return report([&]() -> Status {
     QUENCH_ASSIGN(const runtime::SessionOptions converted, convert(options));
     *size = runtime::Session::workspaceBytes(*model->model, converted);

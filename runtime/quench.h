@@ -3,8 +3,13 @@
 // A model is immutable, and any number of threads may use it at once. A session runs one model, one
 // run at a time. A function that can fail returns an error, or NULL on success. Pointer arguments
 // must not be NULL unless their comment allows it.
-#ifndef QUENCH_RUNTIME_QUENCH_H
-#define QUENCH_RUNTIME_QUENCH_H
+//
+// Versions. A program that is built against this header works with every later library of the same
+// SONAME. Constants keep their values, and later releases may add more. A struct with a
+// `struct_size` only ever grows, by fields that start at or past its earlier size. One without
+// never changes: a run that needs more than it holds gets a function of its own.
+#ifndef QUENCH_H
+#define QUENCH_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -25,6 +30,20 @@ extern "C" {
 /// The alignment of a workspace, in bytes.
 #define QUENCH_ALIGNMENT 64
 
+//===-- Versions ------------------------------------------------------------------------------===//
+
+/// The release that this header belongs to.
+#define QUENCH_VERSION_MAJOR 0
+#define QUENCH_VERSION_MINOR 1
+#define QUENCH_VERSION_PATCH 0
+
+/// The release of the library that is running, such as "0.1.0".
+QUENCH_API const char* quench_version(void);
+
+/// Whether a struct that the library has filled in is new enough to have a field.
+#define QUENCH_HAS_FIELD(type, pointer, field) \
+  ((pointer)->struct_size >= offsetof(type, field) + sizeof((pointer)->field))
+
 //===-- Errors --------------------------------------------------------------------------------===//
 
 typedef struct quench_error quench_error;
@@ -39,18 +58,19 @@ QUENCH_API void quench_error_free(quench_error* error);
 /// One of the constants below.
 typedef int32_t quench_element;
 enum {
-  QUENCH_F32,
-  QUENCH_F16,
-  QUENCH_F64,
-  QUENCH_I8,
-  QUENCH_U8,
-  QUENCH_I16,
-  QUENCH_U16,
-  QUENCH_I32,
-  QUENCH_U32,
-  QUENCH_I64,
-  QUENCH_U64,
-  QUENCH_BOOL,
+  QUENCH_F32 = 0,
+  QUENCH_F16 = 1,
+  QUENCH_F64 = 2,
+  QUENCH_I8 = 3,
+  QUENCH_U8 = 4,
+  QUENCH_I16 = 5,
+  QUENCH_U16 = 6,
+  QUENCH_I32 = 7,
+  QUENCH_U32 = 8,
+  QUENCH_I64 = 9,
+  QUENCH_U64 = 10,
+  /// A byte that is 0 or 1.
+  QUENCH_BOOL = 11,
 };
 
 /// A tensor is dense and row-major, and its data is aligned for its element type.
@@ -62,17 +82,22 @@ typedef struct quench_type {
 
 /// One of a model's inputs or outputs.
 typedef struct quench_port {
+  /// The size of this struct as the library was compiled.
+  uint32_t struct_size;
   const char* name;
   /// The largest shape that the tensor can have.
   quench_type type;
   /// The bytes of a tensor of that shape.
   size_t size;
   /// No dimension is below its entry here. In a fixed shape, the two are equal.
-  int64_t smallest[QUENCH_MAX_RANK];
+  int64_t min_shape[QUENCH_MAX_RANK];
   /// An integer `q` stands for `(q - zero_point) * scale`. The scale is 0 if the tensor is not
   /// quantized.
   float scale;
   int32_t zero_point;
+  /// For the state of a streaming model, the index of the output that this input takes from the
+  /// frame before. For any other port, -1.
+  int32_t state_from;
 } quench_port;
 
 typedef struct quench_input {
@@ -93,8 +118,9 @@ typedef struct quench_output {
 
 typedef struct quench_model quench_model;
 
-/// How a model's regions get onto devices. Start from QUENCH_MODEL_OPTIONS_INIT. Fields are only
-/// ever added, at the end. What they point to is read only during the call.
+/// How a model's regions get onto devices. Start from QUENCH_MODEL_OPTIONS_INIT. What the fields
+/// point to is read only during the call. A field that a later release adds is 0 by default, and a
+/// library that is too old for it refuses any other value.
 typedef struct quench_model_options {
   /// The size of this struct as the caller was compiled.
   uint32_t struct_size;
@@ -107,7 +133,7 @@ typedef struct quench_model_options {
   size_t target_option_count;
   /// Where compiled device programs are kept, or "" to keep none. NULL takes QUENCH_CACHE_DIR if
   /// that is set, and otherwise `quench` in the user's cache folder.
-  const char* cache_folder;
+  const char* cache_dir;
   /// If not 0, the model keeps its part of a device's fast memory to itself. Otherwise models take
   /// turns in it.
   int32_t exclusive_fast_memory;
@@ -119,18 +145,15 @@ typedef struct quench_model_options {
   {sizeof(quench_model_options), 0, NULL, NULL, 0, NULL, 0, UINT64_MAX}
 
 /// Maps the file, which must not be rewritten in place while the model or a session of it lives.
-QUENCH_API quench_error* quench_model_load_file(const char* path, quench_model** model);
-/// Borrows the bytes, which must stay unchanged while the model or a session of it lives. They must
-/// be aligned to 8 bytes, and run fastest when aligned to QUENCH_ALIGNMENT.
+/// NULL options are the defaults. On failure, `*model` is NULL.
+QUENCH_API quench_error* quench_model_load_file(const char* path,
+                                                const quench_model_options* options,
+                                                quench_model** model);
+/// The same, but it borrows the bytes, which must stay unchanged for as long. They must be aligned
+/// to 8 bytes, and run fastest when aligned to QUENCH_ALIGNMENT.
 QUENCH_API quench_error* quench_model_load_memory(const void* data, size_t size,
+                                                  const quench_model_options* options,
                                                   quench_model** model);
-/// The same two with options. NULL options are the defaults.
-QUENCH_API quench_error* quench_model_load_file_with(const char* path,
-                                                     const quench_model_options* options,
-                                                     quench_model** model);
-QUENCH_API quench_error* quench_model_load_memory_with(const void* data, size_t size,
-                                                       const quench_model_options* options,
-                                                       quench_model** model);
 /// Sessions of the model stay usable. Takes NULL.
 QUENCH_API void quench_model_free(quench_model* model);
 
@@ -139,6 +162,11 @@ QUENCH_API size_t quench_model_output_count(const quench_model* model);
 /// These two give NULL for an index out of range. A port lasts until the model is freed.
 QUENCH_API const quench_port* quench_model_input(const quench_model* model, size_t index);
 QUENCH_API const quench_port* quench_model_output(const quench_model* model, size_t index);
+/// These two give the index of the port with a name, or an error that lists the names.
+QUENCH_API quench_error* quench_model_find_input(const quench_model* model, const char* name,
+                                                 size_t* index);
+QUENCH_API quench_error* quench_model_find_output(const quench_model* model, const char* name,
+                                                  size_t* index);
 /// The kernels that the model uses, such as "avx2". It lasts until the model is freed.
 QUENCH_API const char* quench_model_instruction_set(const quench_model* model);
 
@@ -149,12 +177,13 @@ struct quench_plugin;
 
 /// For a plugin that is linked into the program. It comes before any of its name that is found on
 /// QUENCH_PLUGIN_PATH. The table must last as long as the process.
-QUENCH_API quench_error* quench_register_plugin(const struct quench_plugin* plugin);
+QUENCH_API quench_error* quench_plugin_register(const struct quench_plugin* plugin);
 
 //===-- Shared workspaces ---------------------------------------------------------------------===//
 
 /// One workspace for any sessions, of any models and on any threads. It grows to what the most
-/// demanding of them needs when that is created, and their runs take turns in it.
+/// demanding of them needs when that is created, and their runs take turns in it. Those with
+/// the same `threads`, `wait` and `affinity` share their threads too, unless those are rotating.
 typedef struct quench_shared_workspace quench_shared_workspace;
 
 QUENCH_API quench_error* quench_shared_workspace_create(quench_shared_workspace** workspace);
@@ -168,14 +197,14 @@ QUENCH_API size_t quench_shared_workspace_size(const quench_shared_workspace* wo
 typedef struct quench_session quench_session;
 
 /// How threads wait for each other during a run. Between runs they sleep either way.
-typedef int32_t quench_waiting;
+typedef int32_t quench_wait;
 enum {
-  QUENCH_SPIN,
+  QUENCH_WAIT_SPIN = 0,
   /// Slower, but it leaves the cores to others.
-  QUENCH_SLEEP,
+  QUENCH_WAIT_SLEEP = 1,
 };
 
-/// Start from QUENCH_SESSION_OPTIONS_INIT. Fields are only ever added, at the end.
+/// Start from QUENCH_SESSION_OPTIONS_INIT. It grows as quench_model_options does.
 typedef struct quench_session_options {
   /// The size of this struct as the caller was compiled.
   uint32_t struct_size;
@@ -188,27 +217,29 @@ typedef struct quench_session_options {
   size_t workspace_size;
   /// In place of `workspace`, or NULL.
   quench_shared_workspace* shared_workspace;
-  quench_waiting waiting;
+  quench_wait wait;
   /// NULL or "none", "big", "little", "all", "rotating", or a list of cores such as "0,2-3". The
-  /// caller's thread follows it only for the length of a run.
+  /// caller's thread follows it only for the length of a run. It is read only during the call.
   const char* affinity;
 } quench_session_options;
 
 #define QUENCH_SESSION_OPTIONS_INIT \
-  {sizeof(quench_session_options), 1, NULL, 0, NULL, QUENCH_SPIN, NULL}
+  {sizeof(quench_session_options), 1, NULL, 0, NULL, QUENCH_WAIT_SPIN, NULL}
 
 /// The bytes of workspace that a session with these options needs. NULL options are the defaults.
-QUENCH_API quench_error* quench_workspace_size(const quench_model* model,
-                                               const quench_session_options* options, size_t* size);
-/// NULL options are the defaults.
+QUENCH_API quench_error* quench_model_workspace_size(const quench_model* model,
+                                                     const quench_session_options* options,
+                                                     size_t* size);
+/// NULL options are the defaults. On failure, `*session` is NULL.
 QUENCH_API quench_error* quench_session_create(const quench_model* model,
                                                const quench_session_options* options,
                                                quench_session** session);
 /// Takes NULL.
 QUENCH_API void quench_session_free(quench_session* session);
 
-/// Takes tensors in the order of the model's ports, and uses their memory only during the call. No
-/// output may overlap another tensor. In a run that succeeds, the runtime allocates nothing.
+/// Takes tensors in the order of the model's ports, and uses their memory only during the call. An
+/// output that overlaps another tensor is refused. In a run that succeeds, the runtime allocates
+/// nothing. After one that fails, the outputs hold anything, and the session stays usable.
 QUENCH_API quench_error* quench_session_run(quench_session* session, const quench_input* inputs,
                                             size_t input_count, quench_output* outputs,
                                             size_t output_count);
@@ -219,4 +250,4 @@ QUENCH_API quench_error* quench_session_run(quench_session* session, const quenc
 }
 #endif
 
-#endif  // QUENCH_RUNTIME_QUENCH_H
+#endif  // QUENCH_H

@@ -42,6 +42,41 @@ Status checkOutputs(const ops::Graph& graph, std::span<const ops::MutableTensorV
   return checkMemory(ports, outputs, "output");
 }
 
+/// The first of `others`, apart from itself, that starts within a tensor, or else their count.
+template <class View, class Other>
+size_t findStartWithin(const View& tensor, std::span<const Other> others) {
+  const auto start = reinterpret_cast<uintptr_t>(tensor.data);
+  const auto bytes = static_cast<uintptr_t>(tensor.byteSize());
+  const auto startsWithin = [&](const Other& other) {
+    return reinterpret_cast<uintptr_t>(other.data) - start < bytes &&
+           static_cast<const void*>(&other) != &tensor && other.size() > 0;
+  };
+  return std::ranges::find_if(others, startsWithin) - others.begin();
+}
+
+/// Of two tensors that overlap, one starts within the other.
+Status checkApart(const ops::Graph& graph, std::span<const ops::TensorView> inputs,
+                  std::span<const ops::MutableTensorView> outputs) {
+  const auto refuse = [&](size_t output, std::string_view role, const ops::Port& other) {
+    return fail("output '", graph.outputs[output].name, "' overlaps ", role, " '", other.name,
+                "'; give it memory of its own");
+  };
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    if (const size_t output = findStartWithin(inputs[input], outputs); output < outputs.size()) {
+      return refuse(output, "input", graph.inputs[input]);
+    }
+  }
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    if (const size_t input = findStartWithin(outputs[output], inputs); input < inputs.size()) {
+      return refuse(output, "input", graph.inputs[input]);
+    }
+    if (const size_t other = findStartWithin(outputs[output], outputs); other < outputs.size()) {
+      return refuse(output, "output", graph.outputs[other]);
+    }
+  }
+  return {};
+}
+
 Status runEntry(const Schedule& schedule, const Schedule::Entry& entry, ThreadPool* pool) {
   if (entry.demand.parts == 1) {
     return entry.task->run(schedule.callOf(entry, 0));
@@ -173,14 +208,7 @@ Result<std::unique_ptr<Session>> Session::create(std::shared_ptr<const Model> mo
   std::unique_ptr<Session> session(new Session(std::move(model), options, affinity));
   QUENCH_TRY(session->createQueues());
   QUENCH_TRY(session->acquireWorkspace(options));
-  if (const Session* lender = options.workersOf; lender && lender->pool_) {
-    QUENCH_REQUIRE(lender->threads_ == session->threads_, "a session of ", session->threads_,
-                   " threads cannot use the workers of one of ", lender->threads_);
-    session->pool_ = lender->pool_;
-  } else if (session->schedule_->isParallel()) {
-    QUENCH_ASSIGN(session->pool_,
-                  ThreadPool::create(session->threads_, options.waiting == Waiting::sleep));
-  }
+  QUENCH_TRY(session->acquireWorkers(options));
   QUENCH_TRY(session->confineWorkers());
   return session;
 }
@@ -224,6 +252,22 @@ Status Session::acquireWorkspace(const SessionOptions& options) {
   return {};
 }
 
+Status Session::acquireWorkers(const SessionOptions& options) {
+  // Workers that rotate follow the count of one session's runs.
+  const bool shares = sharedWorkspace_ && !(affinity_ && affinity_->rotates());
+  const std::string kind =
+      text(threads_, ' ', options.waiting, ' ', affinity_ ? options.affinity : "");
+  const auto turn = shares ? sharedWorkspace_->enter() : std::unique_lock<std::mutex>();
+  pool_ = shares ? sharedWorkspace_->workers(kind).lock() : nullptr;
+  if (!pool_ && schedule_->isParallel()) {
+    QUENCH_ASSIGN(pool_, ThreadPool::create(threads_, options.waiting == Waiting::sleep));
+  }
+  if (shares) {
+    sharedWorkspace_->workers(kind) = pool_;
+  }
+  return {};
+}
+
 Status Session::confineWorkers() {
   for (int part = 1; affinity_ && pool_ && part < threads_; ++part) {
     QUENCH_TRY(confine(pool_->threadOf(part), affinity_->coresOf(part, runs_)));
@@ -237,6 +281,7 @@ Status Session::run(std::span<const ops::TensorView> inputs,
   QUENCH_TRY(schedule_->sizes().bindInputs(inputs));
   QUENCH_TRY(checkMemory(graph.inputs, inputs, "input"));
   QUENCH_TRY(checkOutputs(graph, outputs));
+  QUENCH_TRY(checkApart(graph, inputs, outputs));
   schedule_->placePorts(inputs, outputs);
   if (!affinity_) {
     return runInWorkspace(observer);

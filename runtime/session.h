@@ -15,7 +15,6 @@ namespace quench::runtime {
 class Affinity;
 class Queues;
 class Schedule;
-class Session;
 class ThreadPool;
 
 /// Far more than one inference can use. It keeps a mistyped count from exhausting the system.
@@ -35,14 +34,12 @@ struct SessionOptions {
   /// Memory to run in, which outlives the session, is aligned to `artifact::kAlignment` and has at
   /// least `Session::workspaceBytes`. It keeps nothing between runs. If null, it is allocated.
   std::span<std::byte> workspace;
-  /// In place of a workspace of the session's or the caller's own.
+  /// In place of a workspace of the session's or the caller's own. Its sessions with the same
+  /// threads, waiting and cores also share workers, which a run that follows another finds awake.
   std::shared_ptr<SharedWorkspace> sharedWorkspace;
   /// As `Affinity::parse` takes it. The caller's thread follows it only for the length of a run.
   std::string affinity;
   Waiting waiting = Waiting::spin;
-  /// A session with the same options, which never runs while this one does. If it has workers, both
-  /// use those, and a run that follows the other's finds them awake. Either may be destroyed first.
-  const Session* workersOf = nullptr;
 
   /// Refuses what would be wrong for any model.
   Status check() const;
@@ -95,7 +92,7 @@ class Session {
   int threads() const { return threads_; }
 
   /// Takes tensors in the order of the graph's inputs and outputs, checks their types, and works in
-  /// their memory. Each output comes with its largest shape, and may overlap no other tensor.
+  /// their memory. Each output comes with its largest shape, and must overlap no other tensor.
   /// Allocates nothing unless it is observed.
   Status run(std::span<const ops::TensorView> inputs,
              std::span<const ops::MutableTensorView> outputs, Observer* observer = nullptr);
@@ -107,6 +104,7 @@ class Session {
           const Affinity& affinity);
   Status createQueues();
   Status acquireWorkspace(const SessionOptions& options);
+  Status acquireWorkers(const SessionOptions& options);
   Status confineWorkers();
   Status runInWorkspace(Observer* observer);
 
@@ -122,7 +120,7 @@ class Session {
   /// Null if the system places the threads as it likes.
   std::unique_ptr<const Affinity> affinity_;
   uint64_t runs_ = 0;
-  /// Null if no step has work for a second thread, and no other session has lent its own.
+  /// Null if no step has work for a second thread, and no other session shares its own.
   std::shared_ptr<ThreadPool> pool_;
 };
 

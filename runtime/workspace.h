@@ -3,14 +3,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "base/result.h"
 
 namespace quench::runtime {
 
 class Device;
+class ThreadPool;
 
 struct WorkspaceDeleter {
   /// Null for the host's own memory.
@@ -33,13 +36,16 @@ class SharedWorkspace {
 
   /// Waits for the turn, which lasts as long as the lock.
   std::unique_lock<std::mutex> enter() { return std::unique_lock(turn_); }
-  /// Only during a turn.
+  /// These two are only for whoever has the turn.
   std::byte* memory() const { return memory_.get(); }
+  /// Sessions that take turns can share workers too. `kind` tells apart those that differ.
+  std::weak_ptr<ThreadPool>& workers(const std::string& kind) { return workers_[kind]; }
 
  private:
   mutable std::mutex turn_;
   Workspace memory_;
   int64_t bytes_ = 0;
+  std::map<std::string, std::weak_ptr<ThreadPool>> workers_;
 };
 
 }  // namespace quench::runtime

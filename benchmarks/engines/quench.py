@@ -18,11 +18,13 @@ class Type(ctypes.Structure):
 
 
 class Port(ctypes.Structure):
+    """Its first fields."""
+
     _fields_ = (
+        ("struct_size", c_uint32),
         ("name", c_char_p),
         ("type", Type),
         ("size", c_size_t),
-        ("smallest", c_int64 * MAX_RANK),
     )
 
 
@@ -41,7 +43,7 @@ class Options(ctypes.Structure):
         ("workspace", c_void_p),
         ("workspace_size", c_size_t),
         ("shared_workspace", c_void_p),
-        ("waiting", c_int32),
+        ("wait", c_int32),
         ("affinity", c_char_p),
     )
 
@@ -49,7 +51,7 @@ class Options(ctypes.Structure):
 # The result's type, and then those of the arguments.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "quench_error_message": (c_char_p, c_void_p),
-    "quench_model_load_file": (c_void_p, c_char_p, c_void_p),
+    "quench_model_load_file": (c_void_p, c_char_p, c_void_p, c_void_p),
     "quench_model_input_count": (c_size_t, c_void_p),
     "quench_model_output_count": (c_size_t, c_void_p),
     "quench_model_input": (POINTER(Port), c_void_p, c_size_t),
@@ -73,7 +75,7 @@ class Session:
     def __init__(self, variant: Variant, threads: int) -> None:
         api = self._api = open_library(str(variant.library))
         model, self._session = c_void_p(), c_void_p()
-        self._check(api.quench_model_load_file(bytes(variant.path), byref(model)))
+        self._check(api.quench_model_load_file(bytes(variant.path), None, byref(model)))
         options = Options(ctypes.sizeof(Options), threads)
         self._check(api.quench_session_create(model, byref(options), byref(self._session)))
 

@@ -38,7 +38,7 @@ Result<std::unique_ptr<DeviceLayers>> DeviceLayers::create(
     return std::unique_ptr<DeviceLayers>();
   }
   reporter.note(these + "measured on the portable copy");
-  QUENCH_ASSIGN(const auto portable, runtime::Model::create(whole->program()));
+  QUENCH_ASSIGN(const auto portable, runtime::Model::createPortable(whole->program()));
   QUENCH_ASSIGN(auto onCpu, Engine::create(portable, options));
   return std::unique_ptr<DeviceLayers>(
       new DeviceLayers(std::move(values), std::move(onCpu), samples));

@@ -107,7 +107,7 @@ Result<std::shared_ptr<const runtime::Model>> Isolation::exposeAccumulators() {
   }
   codegen::planMemory(program);
   QUENCH_TRY(artifact::validate(program));
-  return runtime::Model::create(std::move(program));
+  return runtime::Model::createPortable(std::move(program));
 }
 
 Result<std::vector<ops::Tensor>> Isolation::run(const std::vector<ops::Tensor>& inputs,

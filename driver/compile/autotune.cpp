@@ -42,7 +42,7 @@ std::string keyOf(const runtime::Model& model, size_t index) {
 class Trial : public runtime::Observer {
  public:
   Status prepare(artifact::Program program) {
-    QUENCH_ASSIGN(model_, runtime::Model::create(std::move(program)));
+    QUENCH_ASSIGN(model_, runtime::Model::createPortable(std::move(program)));
     QUENCH_ASSIGN(session_, runtime::Session::create(model_, {.fuse = false}));
     return {};
   }
@@ -177,7 +177,7 @@ Result<TuningFile> openTuning(const CompileOptions& options) {
 Result<std::string> tune(const std::string& artifact, TuningFile file,
                          const CompileOptions& options, Reporter& reporter) {
   QUENCH_ASSIGN(artifact::Program program, artifact::read(std::as_bytes(std::span(artifact))));
-  QUENCH_ASSIGN(const auto model, runtime::Model::create(std::move(program)));
+  QUENCH_ASSIGN(const auto model, runtime::Model::createPortable(std::move(program)));
   const Tuner tuner(*model);
   Choices& known = file.processors[tuner.processor()];
   Choices missing = tuner.missingFrom(known);

@@ -142,7 +142,7 @@ Result<std::string> Build::toArtifact(mlir::func::FuncOp function, const Checkpo
 
 Result<std::shared_ptr<const runtime::Model>> modelOf(const std::string& artifact) {
   QUENCH_ASSIGN(artifact::Program program, artifact::read(std::as_bytes(std::span(artifact))));
-  return runtime::Model::create(std::move(program));
+  return runtime::Model::createPortable(std::move(program));
 }
 
 }  // namespace quench::driver

@@ -183,7 +183,7 @@ Result<Snapshot> takeSnapshot(mlir::func::FuncOp function, bool fixedOrder) {
     std::shared_ptr<const runtime::Model> model;
   };
   const auto owner = std::make_shared<Owner>(std::move(generated.packedWeights));
-  QUENCH_ASSIGN(owner->model, runtime::Model::create(std::move(generated.program)));
+  QUENCH_ASSIGN(owner->model, runtime::Model::createPortable(std::move(generated.program)));
   return Snapshot{{owner, owner->model.get()}, std::move(generated.values)};
 }
 

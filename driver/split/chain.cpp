@@ -76,7 +76,6 @@ Status Chain::load(size_t index) {
   } else {
     runtime::SessionOptions options = sessionOptionsOf(options_);
     options.sharedWorkspace = workspace_;
-    options.workersOf = index > 0 && links_[index - 1] ? links_[index - 1]->session.get() : nullptr;
     QUENCH_ASSIGN(link->session, runtime::Session::create(link->model, options));
   }
   links_[index] = std::move(link);

@@ -41,7 +41,7 @@ int main(int argc, char** argv) {
   require(argc == 3, "usage", "classify MODEL.qm PHOTO");
   quench_model* model = NULL;
   quench_session* session = NULL;
-  check(quench_model_load_file(argv[1], &model));
+  check(quench_model_load_file(argv[1], NULL, &model));
   check(quench_session_create(model, NULL, &session));
 
   const quench_port* in = quench_model_input(model, 0);

@@ -29,7 +29,7 @@ std::string resealed(std::string file) {
 Result<std::vector<ops::Tensor>> runOnBothEngines(const Program& program,
                                                   const ops::Tensor& input) {
   QUENCH_ASSIGN(auto outputs, simulator::Simulator(program.graph).run(std::array{input}));
-  QUENCH_ASSIGN(const auto model, runtime::Model::create(program));
+  QUENCH_ASSIGN(const auto model, runtime::Model::createPortable(program));
   QUENCH_ASSIGN(const auto session, runtime::Session::create(model, {}));
   const testing::GuardedMemory memory(outputs.at(0).view().byteSize());
   const ops::MutableTensorView output{outputs[0].element(), outputs[0].shape(), memory.data()};

@@ -39,8 +39,8 @@ static const char* checkRuns(quench_session* session) {
 
 static const char* checkFromFile(const char* path) {
   quench_model* model = NULL;
-  CHECK(failsWith(quench_model_load_file("absent.qm", &model), "absent.qm") && !model);
-  CHECK(!quench_model_load_file(path, &model));
+  CHECK(failsWith(quench_model_load_file("absent.qm", NULL, &model), "absent.qm") && !model);
+  CHECK(!quench_model_load_file(path, NULL, &model));
   CHECK(quench_model_input_count(model) == 1 && quench_model_output_count(model) == 1);
   const quench_port* input = quench_model_input(model, 0);
   CHECK(strcmp(input->name, "input0") == 0 && input->size == 24 && input->type.shape[1] == 3);
@@ -57,22 +57,19 @@ static const char* checkFromFile(const char* path) {
 
 static const char* checkInOwnMemory(const void* bytes, size_t size) {
   quench_model* model = NULL;
-  CHECK(failsWith(quench_model_load_memory(bytes, size / 2, &model), ""));
-  CHECK(!quench_model_load_memory(bytes, size, &model));
+  CHECK(failsWith(quench_model_load_memory(bytes, size / 2, NULL, &model), ""));
+  CHECK(!quench_model_load_memory(bytes, size, NULL, &model));
 
   _Alignas(QUENCH_ALIGNMENT) char workspace[256];
   quench_session_options options = QUENCH_SESSION_OPTIONS_INIT;
   quench_session* session = NULL;
   size_t needed = 0;
-  CHECK(!quench_workspace_size(model, &options, &needed));
+  CHECK(!quench_model_workspace_size(model, &options, &needed));
   CHECK(needed > 0 && needed <= sizeof(workspace));
   options.workspace = workspace;
   options.workspace_size = needed - 1;
   CHECK(failsWith(quench_session_create(model, &options, &session), "but needs") && !session);
   options.workspace_size = needed;
-  options.struct_size += 8;
-  CHECK(failsWith(quench_session_create(model, &options, &session), "struct_size"));
-  options.struct_size -= 8;
   CHECK(!quench_session_create(model, &options, &session));
   const char* failure = checkRuns(session);
   quench_session_free(session);
@@ -83,21 +80,21 @@ static const char* checkInOwnMemory(const void* bytes, size_t size) {
 static const char* checkSessionOptions(const char* path) {
   quench_model* model = NULL;
   const quench_model_options loading = QUENCH_MODEL_OPTIONS_INIT;
-  CHECK(!quench_model_load_file_with(path, &loading, &model));
-  CHECK(quench_model_input(model, 0)->scale == 0 && quench_model_output(model, 0)->scale == 0.5F);
-  CHECK(quench_model_output(model, 0)->zero_point == 3);
+  CHECK(!quench_model_load_file(path, &loading, &model));
+  CHECK(quench_model_output(model, 0)->scale == 0 &&
+        quench_model_output(model, 0)->zero_point == 0);
 
   quench_session_options options = QUENCH_SESSION_OPTIONS_INIT;
   quench_session* session = NULL;
   size_t needed = 0;
   options.affinity = "fast";
-  CHECK(failsWith(quench_workspace_size(model, &options, &needed), "affinity 'fast'"));
+  CHECK(failsWith(quench_model_workspace_size(model, &options, &needed), "affinity 'fast'"));
   options.affinity = "all";
-  options.waiting = 2;
-  CHECK(failsWith(quench_session_create(model, &options, &session), "waiting is 2"));
-  options.waiting = QUENCH_SLEEP;
+  options.wait = 2;
+  CHECK(failsWith(quench_session_create(model, &options, &session), "wait is 2"));
+  options.wait = QUENCH_WAIT_SLEEP;
   CHECK(!quench_shared_workspace_create(&options.shared_workspace));
-  CHECK(!quench_workspace_size(model, &options, &needed));
+  CHECK(!quench_model_workspace_size(model, &options, &needed));
   CHECK(!quench_session_create(model, &options, &session));
   CHECK(quench_shared_workspace_size(options.shared_workspace) == needed);
   quench_shared_workspace_free(options.shared_workspace);

@@ -2,7 +2,7 @@
 # under 2 MB.
 execute_process(COMMAND ${NM} --dynamic --defined-only ${LIBRARY}
   OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
-string(REGEX REPLACE "[0-9a-f]+ T quench_[a-z_]+\n" "" strays "${symbols}")
+string(REGEX REPLACE "[0-9a-f]+ (T quench_[a-z_]+@@|A [A-Z_0-9.]+@@|A )QUENCH_[0-9.]+\n" "" strays "${symbols}")
 if(NOT symbols MATCHES quench_session_run OR NOT strays STREQUAL "")
   message(FATAL_ERROR "${LIBRARY} should export exactly the C API, but has:\n${symbols}")
 endif()

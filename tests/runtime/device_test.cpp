@@ -74,7 +74,7 @@ TEST_F(Devices, OnlyTheyRunAStrippedProgram) {
   artifact::Program program = full.program();
   artifact::stripPortableCopy(program);
   full.expectSessionAgrees(**Session::create(*Model::create(program, {.cacheFolder = ""}), {}));
-  EXPECT_THAT(Model::create(program),
+  EXPECT_THAT(Model::createPortable(program),
               AllOf(FailsWith("only 'full' can run"), FailsWith("without --strip-portable")));
   EXPECT_THAT(Model::create(program, {RegionUse::none}), Succeeds());
 }
@@ -227,7 +227,7 @@ TEST_F(Devices, TheCApiPassesEachOptionOn) {
   const std::string file = artifact::write(OffloadedNetwork("full", 64).program());
   const auto load = [&](const quench_model_options& options) -> Status {
     quench_model* model = nullptr;
-    quench_error* error = quench_model_load_memory_with(file.data(), file.size(), &options, &model);
+    quench_error* error = quench_model_load_memory(file.data(), file.size(), &options, &model);
     Status status = error ? fail(quench_error_message(error)) : Status();
     quench_error_free(error);
     quench_model_free(model);
@@ -246,7 +246,7 @@ TEST_F(Devices, TheCApiPassesEachOptionOn) {
   EXPECT_THAT(load(options), FailsWith("the cap is 0"));
   options.target_option_count = 2;
   EXPECT_THAT(load(options), FailsWith("target option 1 is NULL"));
-  options.struct_size += 8;
+  options.struct_size -= 8;
   EXPECT_THAT(load(options), FailsWith("QUENCH_MODEL_OPTIONS_INIT"));
 }
 

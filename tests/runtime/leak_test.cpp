@@ -54,7 +54,7 @@ TEST_F(Leaks, NoneInAMillionRunsThatChangeSizeAndBranchOrFail) {
   const std::string bytes = artifact::write(testing::PositiveRows().program);
   quench_model* model = nullptr;
   quench_session* session = nullptr;
-  ASSERT_EQ(quench_model_load_memory(bytes.data(), bytes.size(), &model), nullptr);
+  ASSERT_EQ(quench_model_load_memory(bytes.data(), bytes.size(), nullptr, &model), nullptr);
   ASSERT_EQ(quench_session_create(model, nullptr, &session), nullptr);
   const std::array<float, 9> x{1, 2, 3, 4, 5, 6, 7, 8, 9};
   std::array<float, testing::PositiveRows::kMostRows * 2> rows{};

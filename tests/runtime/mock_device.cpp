@@ -117,7 +117,7 @@ quench_status load(quench_device* device, const quench_load_request* request,
         std::string_view(static_cast<const char*>(request->cached.data), request->cached.size),
         kBinary);
   }
-  const auto model = *runtime::Model::create(*std::move(region));
+  const auto model = *runtime::Model::createPortable(*std::move(region));
   *program = new quench_program{model, runnerOf(model), *request};
   mock->lastLoad = *request;
   ++mock->programs;

@@ -66,7 +66,7 @@ TEST_F(Plugins, ATableMayBeShorterOrLongerThanTheHostsButNotBroken) {
                                    .name = "older",
                                    .version = "1",
                                    .queues = poison};
-  EXPECT_EQ(quench_register_plugin(&older), nullptr);
+  EXPECT_EQ(quench_plugin_register(&older), nullptr);
   EXPECT_EQ((*loadPlugin("older"))->queues, nullptr);
   static const std::array<quench_plugin, 2> newer{{{sizeof(newer), 1, "newer", "1"}, {99}}};
   EXPECT_THAT(registerPlugin(newer.data()), Succeeds());
@@ -144,7 +144,7 @@ TEST_F(Cache, ADamagedEntryIsAMissAndIsReplaced) {
 }
 
 TEST_F(Cache, ItsFolderComesFromTheEnvironmentUnlessOneIsGiven) {
-  const auto load = [&] { return Model::create(network.program(), {}); };
+  const auto load = [&] { return Model::create(network.program()); };
   const ScopedVariable home("HOME", folder + "/home");
   const ScopedVariable relative("XDG_CACHE_HOME", "relative");
   const ScopedVariable off("QUENCH_CACHE_DIR", "");

@@ -60,7 +60,7 @@ artifact::Program PlannedGraph::program() const {
 }
 
 std::shared_ptr<const runtime::Model> PlannedGraph::model() const {
-  return *runtime::Model::create(program());
+  return *runtime::Model::createPortable(program());
 }
 
 void PlannedGraph::expectSessionAgrees(runtime::Session& session,

@@ -1,5 +1,6 @@
 #include "runtime/session.h"
 
+#include <filesystem>
 #include <thread>
 
 #include "tests/runtime/programs.h"
@@ -123,19 +124,53 @@ TEST(Session, ASharedWorkspaceGrowsToItsLargestSession) {
   EXPECT_THAT(Session::create(small.model(), both), FailsWith("choose one"));
 }
 
-TEST(Session, BorrowedWorkersOutliveTheirLender) {
-  const Network first(f32);
-  const Network second(i8);
-  auto lender = *Session::create(first.model(), {.threads = 2});
-  EXPECT_THAT(Session::create(second.model(), {.threads = 3, .workersOf = lender.get()}),
-              FailsWith("cannot use the workers"));
-  const auto borrower = *Session::create(second.model(), {.threads = 2, .workersOf = lender.get()});
-  for (int run = 0; run < 3; ++run) {
-    first.expectSessionAgrees(*lender);
-    second.expectSessionAgrees(*borrower);
+TEST(Session, ThoseInOneWorkspaceShareWorkersOfTheSameKind) {
+  const auto countThreads = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
+  };
+  const Network small(i8);
+  const Network large(f32);
+  SessionOptions options{.threads = 2, .sharedWorkspace = std::make_shared<SharedWorkspace>()};
+  auto first = *Session::create(large.model(), options);
+  const int64_t before = countThreads();
+  const auto second = *Session::create(small.model(), options);
+  EXPECT_EQ(countThreads(), before);
+  options.threads = 3;
+  const auto wider = *Session::create(large.model(), options);
+  options.waiting = Waiting::sleep;
+  const auto sleeping = *Session::create(large.model(), options);
+  EXPECT_EQ(countThreads(), before + 4);
+  {
+    const std::jthread other([&] { large.expectSessionAgrees(*first); });
+    small.expectSessionAgrees(*second);
   }
-  lender.reset();
-  second.expectSessionAgrees(*borrower);
+  first.reset();
+  small.expectSessionAgrees(*second);
+  large.expectSessionAgrees(*wider);
+}
+
+TEST(Session, RefusesAnOutputThatOverlapsAnotherTensor) {
+  testing::PlannedGraph planned;
+  const ops::ValueId x = planned.input(f32, {4});
+  planned.output(planned.apply(ops::Unary{ops::UnaryKind::neg}, {x}));
+  planned.output(planned.apply(ops::Unary{ops::UnaryKind::sign}, {x}));
+  const auto session = *Session::create(planned.model(), {});
+  std::array<float, 12> memory{};
+  const auto runAt = [&](int input, int first, int second) {
+    const auto at = [&](int start) {
+      return ops::MutableTensorView{f32, {4}, reinterpret_cast<std::byte*>(&memory[start])};
+    };
+    const ops::TensorView source = at(input);
+    return session->run({&source, 1}, std::array{at(first), at(second)});
+  };
+  EXPECT_THAT(runAt(4, 0, 8), Succeeds());
+  for (const int start : {1, 4, 7}) {
+    EXPECT_THAT(runAt(4, start, start < 4 ? 8 : 0), FailsWith("overlaps input 'input0'"));
+  }
+  for (const int start : {5, 8}) {
+    EXPECT_THAT(runAt(0, 8, start), FailsWith("overlaps output"));
+    EXPECT_THAT(runAt(0, start, 8), FailsWith("overlaps output"));
+  }
 }
 
 TEST(Session, TakesZeroThreadsAsAllAndRefusesANegativeCount) {

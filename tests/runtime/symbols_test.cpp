@@ -79,10 +79,10 @@ TEST(Symbols, TheCApiGivesRangesAndActualShapes) {
   const std::string bytes = artifact::write(PositiveRows().program);
   quench_model* model = nullptr;
   quench_session* session = nullptr;
-  ASSERT_EQ(quench_model_load_memory(bytes.data(), bytes.size(), &model), nullptr);
+  ASSERT_EQ(quench_model_load_memory(bytes.data(), bytes.size(), nullptr, &model), nullptr);
   ASSERT_EQ(quench_session_create(model, nullptr, &session), nullptr);
   const quench_port& port = *quench_model_output(model, 0);
-  EXPECT_THAT(std::span(port.smallest, 2), ElementsAre(0, 2));
+  EXPECT_THAT(std::span(port.min_shape, 2), ElementsAre(0, 2));
   EXPECT_THAT(std::span(port.type.shape, 2), ElementsAre(6, 2));
 
   const std::array<float, 3> x{5, -6, 7};

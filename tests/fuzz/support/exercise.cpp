@@ -112,7 +112,7 @@ Fate exercise(std::span<const std::byte> file) {
   }
   const auto sets = kernels::availableInstructionSets();
   setenv("QUENCH_ISA", sets[choices.instructionSet % sets.size()].name, 1);
-  const auto model = runtime::Model::create(std::move(*program));
+  const auto model = runtime::Model::createPortable(std::move(*program));
   if (!model.ok()) {
     return Fate::refused;
   }

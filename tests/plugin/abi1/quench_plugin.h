@@ -1,13 +1,13 @@
-// The interface between Quench (the host) and a target plugin. This header is C11, and stands
-// alone.
+// The interface between Quench (the host) and a target plugin, in C11. This header stands alone.
 //
 // A target NAME is two files in one folder: the manifest quench_NAME.json and the shared library
 // quench_NAME.so, which exports `quench_plugin_entry` and needs no symbol from the host.
 //
-// Versions. Every struct with a `struct_size` only ever grows at its end, and whoever fills it in
-// sets that field to the size that it was compiled with. Read a field that is newer than
-// QUENCH_PLUGIN_ABI 1 only if QUENCH_HAS_FIELD says that it is there. The host zeroes each struct
-// that a plugin is to fill in, and has set its size.
+// Versions. A struct with a `struct_size` only ever grows, by fields that start at or past its
+// earlier size, and one without never changes. Whoever fills one in sets the size that it was
+// compiled with. Touch a field that is newer than QUENCH_PLUGIN_ABI 1 only if QUENCH_HAS_FIELD says
+// that it is there. The host zeroes each struct that a plugin is to fill in, and has set its size.
+// Constants keep their values.
 //
 // Lifetimes. What the host passes lasts only for the call, unless its comment says otherwise. The
 // table, and all that it points to, lasts as long as the library is loaded.
@@ -62,8 +62,8 @@ typedef struct quench_option {
   const char* value;
 } quench_option;
 
-/// Every option that the manifest declares for the phase, with its default where the user gave no
-/// value. The host has checked each against its declaration.
+/// Every option that the manifest declares for the phase, checked, and with its default if it was
+/// not given. `open` gets those of the manifest that compiled the artifact: default a missing one.
 typedef struct quench_options {
   const quench_option* items;
   size_t count;
@@ -242,7 +242,7 @@ typedef struct quench_plugin {
 } quench_plugin;
 
 /// To link several plugins into one program, give each entry a name of its own with this macro, and
-/// pass their tables to `quench_register_plugin`.
+/// pass their tables to `quench_plugin_register`.
 #ifndef QUENCH_PLUGIN_ENTRY
 #define QUENCH_PLUGIN_ENTRY quench_plugin_entry
 #endif

@@ -86,7 +86,7 @@ quench_status open(const quench_open_request* /*request*/, quench_device** devic
 
 Result<std::unique_ptr<runtime::Session>> sessionOf(quench_bytes blob) {
   QUENCH_ASSIGN(artifact::Program region, read(blob));
-  QUENCH_ASSIGN(auto model, runtime::Model::create(std::move(region)));
+  QUENCH_ASSIGN(auto model, runtime::Model::createPortable(std::move(region)));
   return runtime::Session::create(std::move(model), {});
 }
 

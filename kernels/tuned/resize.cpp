@@ -12,8 +12,9 @@
 namespace quench::kernels::tuned {
 namespace {
 
-/// Cubic interpolation has this many.
-constexpr int64_t kPlainTaps = 4;
+/// Without antialiasing.
+constexpr int64_t kLinearTaps = 2;
+constexpr int64_t kCubicTaps = 4;
 /// Antialiasing has two or four for each time that the axis shrinks.
 constexpr int64_t kMaxTaps = 128;
 
@@ -28,6 +29,8 @@ struct Resizing {
   ops::Extents largest;
   /// No position on either axis has more.
   int64_t taps;
+  /// A height that is kept at the largest extents takes one row there, but more at any other.
+  int64_t leastRingRows;
 };
 
 /// The taps of every output position along one axis.
@@ -89,7 +92,8 @@ class ResizeTask final : public Task {
     span_ = (input_->shape[axis] - 1) * inputPitch + channels_;
     widenedBytes_ = widens_ ? (span_ + slack) * kLaneBytes : 0;
     const int64_t rowBytes = widenedBytes_ + (isUnsigned() ? span_ : 0);
-    return {parts_, isNearest() ? 0 : down_.count * ringRowBytes_ + rowBytes};
+    const int64_t ringRows = std::max(down_.count, resizing_.leastRingRows);
+    return {parts_, isNearest() ? 0 : ringRows * ringRowBytes_ + rowBytes};
   }
 
   Status run(const Call& call) const override {
@@ -242,11 +246,18 @@ std::unique_ptr<Kernel> prepareResize(const Site& site) {
       return nullptr;
     }
   }
-  int64_t taps = kPlainTaps;
+  const int64_t plainTaps =
+      op->interpolation == ops::Interpolation::cubic ? kCubicTaps : kLinearTaps;
+  int64_t taps = plainTaps;
   for (size_t axis = widthAxis - 1; op->antialias && axis <= widthAxis; ++axis) {
     taps = std::max(taps, ResizeTaps(*op, axis, input[axis], result[axis], 0).count());
   }
-  const Resizing resizing{op, ops::rescaleOf(site.node.op), widthAxis, result, taps};
+  const Resizing resizing{.op = op,
+                          .rescale = ops::rescaleOf(site.node.op),
+                          .widthAxis = widthAxis,
+                          .largest = result,
+                          .taps = taps,
+                          .leastRingRows = isIdentity(widthAxis - 1) ? 1 : plainTaps};
   return taps <= kMaxTaps ? makeKernel<ResizeTask>(site, op->kName, resizing) : nullptr;
 }
 

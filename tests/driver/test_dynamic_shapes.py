@@ -60,6 +60,15 @@ def test_int8_calibrates_and_runs_on_mixed_sizes(quench, seed):
                 np.testing.assert_allclose(other[name], simulated[name], atol=1e-6)
 
 
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+def test_a_resize_has_scratch_for_heights_below_the_one_that_it_keeps(quench, mode):
+    graph = Graph()
+    x = graph.input([1, 1, "height", 20000])
+    graph.output(graph.op("Resize", x, "", "", [1, 1, 4, 40000], mode=mode))
+    samples = noise((1, 1, 4, 20000), (1, 1, 2, 20000))
+    assert_matches(quench, graph.model, samples, "--dim", "height=1..4")
+
+
 def test_attention_takes_any_batch_and_length(quench):
     graph = Graph()
     x = graph.input(["batch", "length", 16])

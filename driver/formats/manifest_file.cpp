@@ -13,6 +13,8 @@ using targets::Limit;
 using targets::Manifest;
 using targets::Quantity;
 
+constexpr int64_t kManifestVersion = 1;
+
 /// Sets the field if the object has that key.
 template <class Field>
 Status readField(const JsonValue& object, std::string_view key, Field& field) {
@@ -245,8 +247,15 @@ Status readQuantization(const JsonValue& json, targets::QuantizationConstraints&
   return {};
 }
 
-/// Comes first, since a manifest for another ABI may have other keys.
-Status readAbi(const JsonValue& root, Manifest& manifest) {
+/// Comes first, since a manifest of a later version, or for another ABI, may have other keys.
+Status readVersions(const JsonValue& root, Manifest& manifest) {
+  int64_t version = 1;
+  QUENCH_TRY(readCount(root, "quench_manifest", version, 1));
+  if (version > kManifestVersion) {
+    return root.find("quench_manifest")
+        ->refuse("the manifest has version ", version, ", but this Quench reads versions up to ",
+                 kManifestVersion, "; upgrade Quench");
+  }
   QUENCH_TRY(readField(root, "abi", manifest.abi));
   if (root.find("abi") && manifest.abi != QUENCH_PLUGIN_ABI) {
     return root.find("abi")->refuse("the plugin is for ABI ", manifest.abi,
@@ -276,9 +285,10 @@ Status readIdentity(const JsonValue& root, Manifest& manifest) {
 Result<Manifest> parseManifest(std::string_view bytes) {
   QUENCH_ASSIGN(const JsonValue root, JsonValue::parse(bytes));
   Manifest manifest;
-  QUENCH_TRY(readAbi(root, manifest));
-  QUENCH_TRY(root.checkKeys({"name", "version", "abi", "description", "simulated", "layout",
-                             "memory", "min_work", "quantization", "limits", "ops", "options"}));
+  QUENCH_TRY(readVersions(root, manifest));
+  QUENCH_TRY(
+      root.checkKeys({"quench_manifest", "name", "version", "abi", "description", "simulated",
+                      "layout", "memory", "min_work", "quantization", "limits", "ops", "options"}));
   QUENCH_TRY(readIdentity(root, manifest));
   QUENCH_TRY(readField(root, "layout", manifest.layout));
   if (const JsonValue* memory = root.find("memory")) {

@@ -1,7 +1,11 @@
-"""Parts of manifests, and what tests ask of a summary."""
+"""Parts of manifests, and what tests ask of a compile for them."""
 
+import onnx
+
+from tests.driver.test_random_cnns import worst_error
 from tests.support.onnx_graph import Graph
 
+COMPILE = ("compile", "model.onnx", "-o", "model.qm")
 NPU = ("--target", "npu,cpu")
 SAME = {"pads": [1] * 4}
 
@@ -13,6 +17,7 @@ ONLY_I8 = ["quantize", "dequantize", "lookup"]
 ONLY_F32 = ["sub", "div", "prelu", "softmax", "sigmoid", "tanh", "silu", "hard_swish", "abs", "neg"]
 BOTH = WEIGHTED + RESCALED + SELECTING + MOVING
 
+CONV = [{"op": "conv", "types": "f32"}]
 EVERY_OP = [
     *({"op": op, "types": ["f32", "i8"], "fixed_order": True} for op in BOTH),
     *({"op": op, "types": "i8"} for op in ONLY_I8),
@@ -55,6 +60,16 @@ def chain(*names, size=8):
     for name in names:
         x = graph.conv(x, 8, (3, 3), name=name, **SAME)
     return graph.output(x)
+
+
+def refusal(quench, graph, *flags):
+    onnx.save(graph.model, quench.folder / "model.onnx")
+    return quench.refusal(*COMPILE, *flags)
+
+
+def assert_right(quench, graph):
+    samples = graph.samples(2)
+    assert worst_error(graph.expected(samples), quench.run(samples)) < 1e-5
 
 
 def places(summary, kind="conv"):

@@ -10,8 +10,16 @@ import pytest
 from benchmarks.peer import sqnr_db
 from tests.driver.test_quantized_models import network, quantize_static
 from tests.support.onnx_graph import Graph
-from tests.targets.manifests import INTEGER_OPS, NPU, SAME, STRICTEST, chain, places, reasons
-from tests.targets.test_partition import COMPILE
+from tests.targets.manifests import (
+    COMPILE,
+    INTEGER_OPS,
+    NPU,
+    SAME,
+    STRICTEST,
+    chain,
+    places,
+    reasons,
+)
 
 COMPUTING = ("conv", "linear", "add", "lookup", "max_pool", "concat", "reduce_mean")
 

@@ -3,17 +3,11 @@
 import json
 import re
 
-import onnx
 import pytest
 
 from benchmarks.product import REPOSITORY
 from tests.support.onnx_graph import Graph
-from tests.targets.manifests import NPU, chain, places, reasons
-
-
-def refusal(quench, *flags):
-    onnx.save(chain("a").model, quench.folder / "model.onnx")
-    return quench.refusal("compile", "model.onnx", "-o", "model.qm", *(flags or NPU))
+from tests.targets.manifests import NPU, chain, places, reasons, refusal
 
 
 def conv(**keys):
@@ -31,6 +25,8 @@ def option(**keys):
         ({"layout": "NCHW"}, r"layout: .*nhwc, nchw"),
         ({"name": "other"}, r"names the target 'other'.*quench_other\.json"),
         ({"name": "cpu"}, r"name: 'cpu' is the name of the host"),
+        ({"quench_manifest": 2, "later": 1}, "has version 2, .* up to 1; upgrade Quench"),
+        ({"quench_manifest": 0}, "quench_manifest: must be at least 1"),
         ({"version": 1}, r"version: .*string"),
         ({"memory": {"fast_bytes": -1}}, r"memory\.fast_bytes: must be at least 0"),
         ({"memory": {"fast_byte": 1}}, r"fast_byte.*'fast_bytes'"),
@@ -54,14 +50,14 @@ def option(**keys):
 )
 def test_a_mistake_is_named_with_its_file_and_key(quench, install, keys, message):
     path = install(**keys)
-    refused = refusal(quench)
+    refused = refusal(quench, chain("a"), *NPU)
     assert str(path) in refused
     assert re.search(message, refused), refused
 
 
 def test_broken_json_is_named_with_its_line(quench, install):
     install().write_text('{\n"name": "npu",\n"abi" 1}')
-    assert "quench_npu.json: line 3" in refusal(quench)
+    assert "quench_npu.json: line 3" in refusal(quench, chain("a"), *NPU)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -83,29 +79,37 @@ def test_the_manuals_example_is_a_manifest(quench, install):
 
 def test_a_missing_plugin_is_named_with_the_folders_and_the_fix(quench, install):
     folder = install("tpu").parent
-    refused = refusal(quench)
+    refused = refusal(quench, chain("a"), *NPU)
     assert f"no plugin for target 'npu' in {folder}" in refused
     assert re.search(r"found: .*tpu.*QUENCH_PLUGIN_PATH", refused)
 
 
 def test_a_missing_half_of_a_plugin_is_named(quench, install):
     install().with_suffix(".so").unlink()
-    assert re.search(r"quench_npu\.so: .*install it beside the manifest", refusal(quench))
+    assert re.search(
+        r"quench_npu\.so: .*install it beside the manifest", refusal(quench, chain("a"), *NPU)
+    )
     install().unlink()
-    assert re.search(r"quench_npu\.json: .*install it beside the library", refusal(quench))
+    assert re.search(
+        r"quench_npu\.json: .*install it beside the library", refusal(quench, chain("a"), *NPU)
+    )
 
 
 def test_a_wrong_abi_is_named_on_both_sides(quench, install):
     install(abi=2, key_of_abi_2=True)
-    assert re.search(r"ABI 2, but this Quench has ABI 1; .*for ABI 1", refusal(quench))
+    assert re.search(
+        r"ABI 2, but this Quench has ABI 1; .*for ABI 1", refusal(quench, chain("a"), *NPU)
+    )
     install("future")
-    refused = refusal(quench, "--target", "future")
+    refused = refusal(quench, chain("a"), "--target", "future")
     assert "ABI version 2, but this Quench has version 1; upgrade Quench" in refused
 
 
 def test_a_manifest_and_a_library_of_two_builds_are_refused(quench, install):
     install(version="1.1")
-    assert "version 1.1, but its library is version 1.0; install both" in refusal(quench)
+    assert "version 1.1, but its library is version 1.0; install both" in refusal(
+        quench, chain("a"), *NPU
+    )
 
 
 def layer(kind, *inputs, shape=(1, 4, 9, 9), **attributes):

@@ -6,8 +6,17 @@ import numpy as np
 import onnx
 import pytest
 
-from tests.targets.manifests import INTEGER_OPS, NPU, chain, places, reasons
-from tests.targets.test_partition import COMPILE, CONV, assert_right, refusal
+from tests.targets.manifests import (
+    COMPILE,
+    CONV,
+    INTEGER_OPS,
+    NPU,
+    assert_right,
+    chain,
+    places,
+    reasons,
+    refusal,
+)
 
 TENSOR_BYTES = 8 * 8 * 8 * 4
 

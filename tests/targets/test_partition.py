@@ -9,20 +9,18 @@ import pytest
 
 from tests.driver.test_random_cnns import worst_error
 from tests.support.onnx_graph import Graph
-from tests.targets.manifests import INTEGER_OPS, NPU, SAME, chain, places, reasons
-
-CONV = [{"op": "conv", "types": "f32"}]
-COMPILE = ("compile", "model.onnx", "-o", "model.qm")
-
-
-def refusal(quench, graph, *flags):
-    onnx.save(graph.model, quench.folder / "model.onnx")
-    return quench.refusal(*COMPILE, *flags)
-
-
-def assert_right(quench, graph):
-    samples = graph.samples(2)
-    assert worst_error(graph.expected(samples), quench.run(samples)) < 1e-5
+from tests.targets.manifests import (
+    COMPILE,
+    CONV,
+    INTEGER_OPS,
+    NPU,
+    SAME,
+    assert_right,
+    chain,
+    places,
+    reasons,
+    refusal,
+)
 
 
 def strided():

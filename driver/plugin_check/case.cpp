@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "driver/plugin_check/numbers.h"
+#include "kernels/reference/reference.h"
 #include "simulator/simulator.h"
+#include "targets/region_graph.h"
 
 namespace quench::driver::plugin_check {
 namespace {
@@ -14,12 +16,6 @@ using ops::ValueId;
 /// For floats that a device may compute in its own way. Another order of sums moves a result by
 /// about a hundredth of this, and f16 arithmetic by ten times as much.
 constexpr double kRelativeError = 1e-4;
-
-/// docs/arithmetic.md leaves these to the platform's maths library, even in fixed order.
-bool comesFromLibrary(const ops::Op& op) {
-  const auto* unary = std::get_if<ops::Unary>(&op);
-  return (unary && unary->kind >= ops::UnaryKind::sin) || ops::kindOf(op) == "pow";
-}
 
 ops::Ints positionOf(int64_t index, const ops::Extents& shape) {
   ops::Ints position = ops::stridesOf(shape);
@@ -126,7 +122,7 @@ double Case::slackOf(const ops::Node& node) const {
   }
   if (ops::isInteger(input.element()) || ops::isInteger(result.element()) ||
       targets::onlyMoves(node.op) || targets::onlySelects(node.op) ||
-      (node.fixedOrder && !comesFromLibrary(node.op))) {
+      (node.fixedOrder && kernels::reference::isReproducible(node.op, input.element()))) {
     return inherited;
   }
   // Terms that cancel leave an error that is large beside their sum.
@@ -143,8 +139,8 @@ Status Case::finish(targets::Layout layout, Random& random) {
   const auto isReordered = [&](ValueId id) {
     return layout == targets::Layout::nchw && graph_.typeOf(id).rank() == 4;
   };
-  const ops::Transpose toChannelsFirst{{0, 3, 1, 2}};
-  const ops::Transpose toChannelsLast{{0, 2, 3, 1}};
+  const ops::Transpose toChannelsFirst{targets::kToChannelsFirst};
+  const ops::Transpose toChannelsLast{targets::kToChannelsLast};
   std::vector<bool> isResult(graph_.values.size());
   std::vector<bool> isRead(graph_.values.size());
   for (const ops::Node& node : graph_.nodes) {

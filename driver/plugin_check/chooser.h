@@ -37,15 +37,13 @@ class Chooser {
   /// If the pin is on the element count, changes the dimensions so that they have that product.
   void fitElements(ops::Extents& shape);
 
-  /// With a large pin, all other numbers are the least that they can be.
-  bool isSparing() const { return isSparing_; }
-
  private:
   bool allows(Quantities quantities, int64_t value) const;
 
   const Wish& wish_;
   double stretch_;
   Random& random_;
+  /// With a large pin, all other numbers are the least that they can be.
   bool isSparing_;
   /// How many numbers of the pin's quantity come before the one that takes its value.
   int64_t turnsBeforePin_;

@@ -164,6 +164,17 @@ static int3 placeOf(int pixel, global const struct WindowAxis* height,
   return (int3)(pixel % width->output, row % height->output, row / height->output);
 }
 
+// Places a work item's pixels of a convolution, and starts their sums from vector `block` of the
+// bias. Pixels beyond the result repeat its last.
+static void startPixels(global const struct Convolution* op, global const char* constants,
+                        int block, int firstPixel, Value8* sums, int3* places) {
+#pragma unroll
+  for (int p = 0; p < PIXELS; ++p) {
+    sums[p] = vload8(block, CONSTANT(Value, op->bias));
+    places[p] = placeOf(min(firstPixel + p, op->pixels - 1), &op->height, &op->width);
+  }
+}
+
 // Minima and maxima pass over NaN.
 static Value8 combine(int kind, Value8 total, Value8 x) {
   if (kind == reduce_min || kind == reduce_max) {

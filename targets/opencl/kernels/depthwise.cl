@@ -13,11 +13,7 @@ KERNEL {
 
   Value8 sums[PIXELS];
   int3 places[PIXELS];
-#pragma unroll
-  for (int p = 0; p < PIXELS; ++p) {
-    sums[p] = vload8(block, CONSTANT(Value, op->bias));
-    places[p] = placeOf(min(firstPixel + p, op->pixels - 1), &op->height, &op->width);
-  }
+  startPixels(op, constants, block, firstPixel, sums, places);
 
   for (int tapY = 0; tapY < op->height.size; ++tapY) {
     for (int tapX = 0; tapX < op->width.size; ++tapX) {

@@ -84,7 +84,9 @@ Status LoadedRegions::loadNext(const ProgramCache& cache) {
   QUENCH_REQUIRE(program.ok(), "plugin '", target.name, "' ", device->plugin().version,
                  " cannot load the blob that version ", target.version, " compiled for region ",
                  programs_.size(), ": ", program.error().message(),
-                 "; compile the model again with this plugin");
+                 target.version == device->plugin().version
+                     ? ""
+                     : "; compile the model again with this plugin");
   programs_.push_back(*program);
   cacheUse_.hits += built.empty() && !cached.empty() ? 1 : 0;
   cacheUse_.misses += built.empty() ? 0 : 1;

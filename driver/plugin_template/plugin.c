@@ -83,8 +83,12 @@ static kernel* kernel_of(const quench_op* op) {
 
 //===-- Compiling -----------------------------------------------------------------------------===//
 
+/// Users' artifacts hold blobs. Raise this when their layout changes, and go on reading the old.
+enum { BLOB_FORMAT = 1 };
+
 /// The weights follow it, and then the metadata.
 typedef struct blob_header {
+  uint64_t format;
   uint64_t weights_size;
   uint64_t metadata_size;
   uint64_t checksum;
@@ -120,7 +124,7 @@ static quench_status compile(const quench_compile_request* request, quench_compi
     const quench_tensor tensor = quench_region_tensor(&region, index);
     result->scratch_bytes += tensor.data ? 0 : tensor.size;
   }
-  const blob_header header = {request->weights.size, request->metadata.size,
+  const blob_header header = {BLOB_FORMAT, request->weights.size, request->metadata.size,
                               checksum(request->weights, request->metadata)};
   request->blob.write(request->blob.context, &header, sizeof(header));
   request->blob.write(request->blob.context, request->weights.data, request->weights.size);
@@ -165,6 +169,9 @@ static void unload(quench_device* device, quench_program* program) {
 
 static quench_status open_blob(quench_bytes blob, quench_region* region, quench_message* message) {
   const blob_header* header = blob.data;
+  if (blob.size >= sizeof(header->format) && header->format > BLOB_FORMAT) {
+    return fail(message, "the blob is from a later version; upgrade the plugin");
+  }
   if (blob.size < sizeof(*header) || header->weights_size > blob.size - sizeof(*header) ||
       header->metadata_size != blob.size - sizeof(*header) - header->weights_size) {
     return fail(message, "the blob has the wrong length; compile the model again");

@@ -10,7 +10,8 @@ namespace {
 constexpr std::array<char, 4> kMagic{'Q', 'O', 'C', 'L'};
 constexpr uint32_t kFormat = 1;
 
-/// The metadata, the weights and the schedules follow, each from a multiple of 8 bytes.
+/// The metadata, the weights and the schedules follow, each from a multiple of 8 bytes. Every
+/// format begins with the first two fields.
 struct Header {
   std::array<char, 4> magic = kMagic;
   uint32_t format = kFormat;
@@ -18,6 +19,7 @@ struct Header {
   uint64_t checksum = 0;
   std::array<uint64_t, 3> sizes{};
 };
+static_assert(sizeof(Header) == 40 && sizeof(Schedule) == 4, "these are stored as they are");
 
 uint64_t checksumOf(std::string_view blob) { return hashOf(blob.substr(offsetof(Header, sizes))); }
 uint64_t aligned(uint64_t size) { return (size + 7) / 8 * 8; }
@@ -51,12 +53,12 @@ Blob Blob::read(quench_bytes bytes) {
   Header header;
   checkIntact(all.size() >= sizeof(header), "it has only " + std::to_string(all.size()) + " bytes");
   std::memcpy(&header, all.data(), sizeof(header));
-  checkIntact(header.magic == kMagic, "it does not begin as one does");
-  if (header.format != kFormat) {
+  checkIntact(header.magic == kMagic && header.format > 0, "it does not begin as one does");
+  if (header.format > kFormat) {
     throw std::runtime_error("the OpenCL blob has format " + std::to_string(header.format) +
-                             ", but version " QUENCH_OPENCL_VERSION " of the plugin reads format " +
-                             std::to_string(kFormat) +
-                             "; compile the model again, or install the plugin that compiled it");
+                             ", but version " QUENCH_OPENCL_VERSION
+                             " of the plugin reads formats up to " +
+                             std::to_string(kFormat) + "; upgrade the plugin");
   }
   checkIntact(header.checksum == checksumOf(all), "its checksum does not match");
 
@@ -105,7 +107,7 @@ Plan Blob::plan() const {
     throw std::runtime_error(
         std::string("the OpenCL blob holds a region that version " QUENCH_OPENCL_VERSION
                     " of the plugin cannot run: ") +
-        declined.what() + "; compile the model again");
+        declined.what() + "; upgrade the plugin");
   }
 }
 

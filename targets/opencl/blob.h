@@ -1,6 +1,10 @@
 // What `compile` writes: the region as it came, and a schedule for each op. `load` makes the plan
 // again, so a blob holds no code and no offset that a kernel would trust, and it gains from the
 // kernels of later versions.
+//
+// Users' artifacts hold blobs, so every version of the plugin reads all earlier formats. A version
+// may append bytes that earlier ones can ignore. It must raise the format of a blob that they would
+// run wrongly, as with an attribute that they do not know, or would take for damaged.
 #pragma once
 
 #include "targets/opencl/plan.h"
@@ -12,7 +16,7 @@ struct Blob {
   quench_bytes weights;
   std::vector<Schedule> schedules;
 
-  /// Borrows from `bytes`. Throws if they are damaged, or of another format.
+  /// Borrows from `bytes`. Throws if they are damaged, or of a later format.
   static Blob read(quench_bytes bytes);
   void write(quench_sink sink) const;
 

@@ -150,6 +150,9 @@ std::array<WindowAxis, 2> windowOf(const quench_op& op) {
   require(input.rank == 3 || input.rank == 4, "its windows have one or two dimensions");
   expect(result.rank == input.rank && result.shape[0] == input.shape[0]);
   expect(quench_op_integers(&op, "strides").count == input.rank - 2);
+  const std::string_view padding = quench_op_text(&op, "padding");
+  require(padding == "given" || padding == "same_upper" || padding == "same_lower",
+          "it has no such padding");
   // An axis that the op lacks has size 1.
   return {narrow(quench_op_window(&op, input.rank == 4 ? 0 : 1)),
           narrow(quench_op_window(&op, input.rank - 3))};

@@ -35,7 +35,7 @@ struct Variant {
   auto operator<=>(const Variant&) const = default;
 };
 
-/// How one op's work is divided. It changes no result.
+/// How one op's work is divided. It changes no result. Blobs hold it as it is.
 struct Schedule {
   uint16_t groupSize = 64;
   /// For each work item of a convolution.

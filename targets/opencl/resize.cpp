@@ -36,6 +36,7 @@ class ResizedAxis {
     if (rounding_ == "round_prefer_ceil") {
       return inside(std::floor(at + 0.5));
     }
+    require(rounding_ == "ceil" || rounding_ == "floor", "it has no such rounding");
     return inside(rounding_ == "ceil" ? std::ceil(at) : std::floor(at));
   }
 
@@ -157,10 +158,12 @@ void interpolate(Builder& builder, const quench_op& op) {
 }  // namespace
 
 void lowerResize(Builder& builder, const quench_op& op) {
-  if (std::string_view(quench_op_text(&op, "interpolation")) != "nearest") {
+  const std::string_view interpolation = quench_op_text(&op, "interpolation");
+  if (interpolation == "linear" || interpolation == "cubic") {
     interpolate(builder, op);
     return;
   }
+  require(interpolation == "nearest", "it has no such interpolation");
   const auto [input, result] = checkedEnds(op);
   Sources sources(input.rank);
   for (uint32_t axis = 0; axis < input.rank; ++axis) {

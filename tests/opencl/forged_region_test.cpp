@@ -88,5 +88,27 @@ TEST(ForgedRegion, IsDeclinedOrRunsInsideItsBuffers) {
   }
 }
 
+TEST(ForgedRegion, IsDeclinedForAWordOfALaterVersion) {
+  WorkedGraph worked;
+  const ops::ValueId x = worked.input(f32, {1, 4, 4, 1});
+  worked.apply(ops::Resize{ops::Interpolation::nearest, {1, 8, 8, 1}, {0, 0, 0, 0}}, {x});
+  worked.apply(ops::Pool{ops::PoolKind::max, {2, 2}, ops::Window::dense(2)}, {x});
+  worked.apply(ops::Pad{{0, 1, 0, 0}, {0, 0, 1, 0}}, {x, worked.scalar(1.0F)});
+  const artifact::RegionFile file(worked.graph, 0, worked.graph.nodes.size());
+  for (const auto& [word, attribute] :
+       {std::pair<std::string, std::string>{"nearest", "interpolation"},
+        {"half_pixel", "coordinates"},
+        {"round_prefer_floor", "rounding"},
+        {"given", "padding"},
+        {"constant", "mode of padding"}}) {
+    std::string metadata(reinterpret_cast<const char*>(file.metadata().data()),
+                         file.metadata().size());
+    metadata.at(metadata.find(word + '\0')) = 'x';
+    const Compiled compiled = compile(std::as_bytes(std::span(metadata)), file.weights());
+    EXPECT_EQ(compiled.status, QUENCH_DECLINED) << word;
+    EXPECT_EQ(compiled.message.text, "it has no such " + attribute);
+  }
+}
+
 }  // namespace
 }  // namespace quench::testing

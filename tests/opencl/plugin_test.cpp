@@ -86,11 +86,24 @@ TEST(Load, RefusesADamagedBlob) {
     changed[at] ^= 0x10;
     const bool isFormat = at >= 4 && at < 8;
     ASSERT_EQ(device.load(changed), nullptr) << at;
-    ASSERT_THAT(device.message.text,
-                HasSubstr(isFormat ? "of the plugin reads format 1" : "blob is damaged"));
+    ASSERT_THAT(
+        device.message.text,
+        HasSubstr(isFormat ? "reads formats up to 1; upgrade the plugin" : "blob is damaged"));
     ASSERT_EQ(device.load(layers.blob.substr(0, at)), nullptr) << at;
     ASSERT_THAT(device.message.text, HasSubstr("compile the model again"));
   }
+}
+
+TEST(Load, IgnoresWhatALaterVersionAppendsToABlob) {
+  const Layers layers(1);
+  std::string blob = layers.blob + "a later hint";
+  // The header's second word is the FNV-1a hash of all that follows it.
+  uint64_t checksum = 0xCBF29CE484222325;
+  for (const char byte : blob.substr(2 * sizeof(checksum))) {
+    checksum = (checksum ^ static_cast<uint8_t>(byte)) * 0x100000001B3;
+  }
+  std::memcpy(&blob[sizeof(checksum)], &checksum, sizeof(checksum));
+  EXPECT_TRUE(Device::shared().agrees(Device::shared().load(blob), layers));
 }
 
 TEST(Compile, ChecksEveryShapeThatAKernelReliesOn) {

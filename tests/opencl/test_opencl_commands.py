@@ -54,7 +54,9 @@ def test_a_second_load_builds_no_program_and_changed_weights_miss_the_cache(quen
     samples = graph.samples(4)
     quench.compile(graph, samples, *ON_DEVICE)
     run = ("run", "model.qm", quench.save("data.npz", samples), "-o", "result.npz")
-    assert "could not build a kernel" in quench.refusal(*run, **NO_COMPILER)
+    refused = quench.refusal(*run, **NO_COMPILER)
+    assert "could not build a kernel" in refused
+    assert "compile the model again" not in refused
     first = quench.run(samples)
     assert_same(quench.run(samples, POCL_KERNEL_CACHE="0", **NO_COMPILER), first)
     assert "could not build a kernel" in quench.refusal(*run, "--no-cache", **NO_COMPILER)

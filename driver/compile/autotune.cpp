@@ -6,6 +6,7 @@
 #include "artifact/writer.h"
 #include "codegen/regions.h"
 #include "driver/execution/engine.h"
+#include "ops/bounded_groups.h"
 #include "runtime/processors.h"
 
 namespace quench::driver {
@@ -18,7 +19,37 @@ constexpr int kRuns = 7;
 /// A candidate must gain more than such times vary.
 constexpr double kLeastGain = 1.04;
 
-/// All that an op's speed depends on. Empty for an op that takes no hints.
+/// What sets weights of one type and shape apart for the kernels: their encoding, and the largest
+/// groups in which they are bounded.
+std::string traitsOf(const ops::Value& weights) {
+  if (!weights.constant) {
+    return {};
+  }
+  const ops::WeightLayout& layout = weights.constant->layout;
+  std::string traits =
+      layout.encoding == ops::WeightEncoding::plain ? "" : text(" encoded ", layout.encoding);
+  if (weights.type.element != ops::ElementType::i8) {
+    return traits;
+  }
+  ops::Tensor plain(ops::ElementType::i8, ops::extentsOf(weights.type.shape));
+  ops::convertLayout(plain.element(), plain.shape(), layout, weights.constant->bytes, {},
+                     plain.mutableView().bytes());
+  const std::span<const int8_t> all = plain.as<int8_t>();
+  const size_t channels = plain.shape().back();
+  int largest = 0;
+  for (const int size : ops::kGroupSizes) {
+    for (size_t at = 0; at < all.size(); at += channels) {
+      if (!ops::isBounded(all.subspan(at, channels), size)) {
+        return largest == 0 ? traits : text(traits, " bounded ", largest);
+      }
+    }
+    largest = size;
+  }
+  return text(traits, " bounded ", largest);
+}
+
+/// All that an op's speed depends on. Empty for an op that takes no hints. Users keep these keys in
+/// their files, so a key tells only of the op, and never of what today's kernels make of it.
 std::string keyOf(const runtime::Model& model, size_t index) {
   const ops::Graph& graph = model.program().graph;
   const ops::Node& node = graph.nodes[index];
@@ -34,8 +65,7 @@ std::string keyOf(const runtime::Model& model, size_t index) {
     const ops::Window& window = conv ? conv->window : transposed->window;
     key += text(" strides ", window.strides, " dilations ", window.dilations);
   }
-  // The cost model's choice tells apart weights that are bounded or encoded.
-  return text(key, node.fixedOrder ? " fixed-order" : "", " (", kernel, ")");
+  return text(key, node.fixedOrder ? " fixed-order" : "", traitsOf(graph.values[node.inputs[1]]));
 }
 
 /// The model under some choices, with the least time that each op has taken.

@@ -59,6 +59,16 @@ def test_hints_for_another_processor_are_ignored(quench):
     assert ("winograd" in kernels(quench)) != ("winograd" in untuned)
 
 
+def test_a_key_describes_the_op_whichever_kernel_it_gets(quench):
+    graph = model()
+    quench.compile(graph, graph.samples(2))
+    for flags in ((), ("--precision", "f16"), ("--calib", "calibration.npz")):
+        for isa in ("portable", "avx2"):
+            quench("compile", "model.onnx", "-o", "model.qm", *flags, *TUNE, QUENCH_ISA=isa)
+    keys = {tuple(choices) for choices in read(quench)["processors"].values()}
+    assert [len(each) for each in keys] == [6]
+
+
 def test_no_choice_changes_an_integer(quench):
     graph = model()
     samples = graph.samples(2)

@@ -6,10 +6,13 @@ option(QUENCH_BUILD_TESTS "Build the tests and the microbenchmarks" ${QUENCH_BUI
 option(QUENCH_WARNINGS_AS_ERRORS "Fail the build on any warning" OFF)
 option(QUENCH_BUILD_OPENCL "Build the plugin of the opencl target" ${QUENCH_BUILD_COMPILER})
 set(QUENCH_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
+option(QUENCH_REQUIRE_LICENSES "Fail if the licence text of a bundled library is not found" OFF)
+set(QUENCH_LICENSE_DIR "" CACHE PATH "Licence texts that no package has, in a folder for each library")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Settings)
 include(Targets)
+include(Licenses)
 
 add_subdirectory(base)
 add_subdirectory(ops)

@@ -63,6 +63,26 @@ install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/quench DESTINATION lib
 
 install(TARGETS quench-replay COMPONENT replay)
 
+# Each component brings the licences of the code that is compiled into it.
+set(with_runtime runtime development replay)
 if(QUENCH_BUILD_COMPILER)
   install(TARGETS quench COMPONENT compiler)
+  list(APPEND with_runtime compiler)
+  quench_install_license(cli11 ${CLI11_DIR} COMPONENTS compiler)
+  quench_install_license(eigen ${Eigen3_DIR} COMPONENTS compiler)
+  quench_install_license(llvm ${LLVM_DIR} COMPONENTS compiler)
+  quench_install_license(mlir ${MLIR_DIR} COMPONENTS compiler)
+  quench_install_license(nlohmann-json ${nlohmann_json_DIR} COMPONENTS compiler)
+  quench_install_license(onnx ${onnx_folder} COMPONENTS compiler)
+  # The library is shared, but much of it is inline.
+  quench_install_license(libprotobuf-lite ${Protobuf_LITE_LIBRARY} COMPONENTS compiler)
+  quench_install_license(stb ${QUENCH_STB_DIR}/stb_image_resize.h COMPONENTS compiler)
 endif()
+quench_install_license(flatbuffers ${QUENCH_FLATBUFFERS_INCLUDE}/flatbuffers
+  COMPONENTS ${with_runtime})
+if(QUENCH_BUILD_OPENCL AND QUENCH_OPENCL_INCLUDE)
+  quench_install_license(opencl-headers ${QUENCH_OPENCL_INCLUDE}/CL/cl.h COMPONENTS targets)
+endif()
+foreach(component IN LISTS with_runtime ITEMS plugin_development targets)
+  install(FILES LICENSE DESTINATION ${QUENCH_LICENSE_DESTINATION} COMPONENT ${component})
+endforeach()

@@ -1,4 +1,5 @@
-# Defines quench_onnx_proto (the messages alone) and quench_onnx (the whole library).
+# Defines quench_onnx_proto (the messages alone) and quench_onnx (the whole library), and sets
+# onnx_folder to a folder of the package that they come from.
 #
 # Debian's libonnx is too old for today's exporters. An installed ONNX 1.22 is used if there is one;
 # otherwise the library is built from the C++ sources inside the Python package.
@@ -11,6 +12,7 @@ find_package(ONNX 1.22 QUIET CONFIG)
 if(ONNX_FOUND)
   add_library(quench_onnx_proto ALIAS ONNX::onnx_proto)
   add_library(quench_onnx ALIAS ONNX::onnx)
+  set(onnx_folder ${ONNX_DIR})
   return()
 endif()
 
@@ -23,6 +25,7 @@ if(NOT onnx_package MATCHES "^1\\.22\\.[^;]*;(.*)$")
     "  ${Python3_EXECUTABLE} -m pip install onnx==1.22.0")
 endif()
 set(onnx_root ${CMAKE_MATCH_1})
+set(onnx_folder ${onnx_root}/onnx/defs)
 set(onnx_generated ${PROJECT_BINARY_DIR}/onnx-generated)
 file(MAKE_DIRECTORY ${onnx_generated})
 

@@ -1,21 +1,27 @@
-# What a wheel holds besides the Python sources and the components that pyproject.toml names: the
-# native module, and the shared libraries of the `quench` command that a system may lack.
+# The component `python`, which is what a wheel holds besides the Python sources and the other
+# components that pyproject.toml names: the native module, and the shared libraries of the `quench`
+# command that a system may lack. It is installed only when it is named.
 
-install(TARGETS quench_native LIBRARY DESTINATION _native COMPONENT python)
+install(TARGETS quench_native LIBRARY DESTINATION _native COMPONENT python EXCLUDE_FROM_ALL)
 
-# Unlike a RUNPATH, an RPATH also serves the libraries' own dependencies.
-set_target_properties(quench PROPERTIES INSTALL_RPATH $ORIGIN/../lib/vendored)
-target_link_options(quench PRIVATE LINKER:--disable-new-dtags,--as-needed)
+quench_install_license(nanobind ${nanobind_DIR} EXCLUDE_FROM_ALL COMPONENTS python)
+# nanobind's package has the licence of its hash map only at the top of a header.
+file(READ ${nanobind_DIR}/../ext/robin_map/include/tsl/robin_map.h header)
+string(FIND "${header}" "#ifndef" length)
+string(SUBSTRING "${header}" 0 ${length} notice)
+file(CONFIGURE OUTPUT robin-map/LICENSE CONTENT "@notice@" @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/robin-map/LICENSE
+  DESTINATION ${QUENCH_LICENSE_DESTINATION}/robin-map COMPONENT python EXCLUDE_FROM_ALL)
 
-# A wheel holds no links, so each library is copied once, under the name that it is loaded by. Those
-# left out are the ones that manylinux expects of every system.
-install(CODE [[
-  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES $<TARGET_FILE:quench>
-    RESOLVED_DEPENDENCIES_VAR libraries
-    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|z|gcc_s|stdc\\+\\+)\\.so")
-  foreach(library IN LISTS libraries)
-    cmake_path(GET library FILENAME name)
-    file(REAL_PATH ${library} file)
-    file(INSTALL ${file} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/vendored RENAME ${name})
-  endforeach()
-]] COMPONENT python)
+install(CODE "
+  set(QUENCH_LICENSE_DIR [[${QUENCH_LICENSE_DIR}]])
+  set(QUENCH_REQUIRE_LICENSES ${QUENCH_REQUIRE_LICENSES})
+  include([[${CMAKE_CURRENT_LIST_DIR}/Vendor.cmake]])
+  quench_vendor([[$<TARGET_FILE:quench>]] \"\${CMAKE_INSTALL_PREFIX}\")
+" COMPONENT python EXCLUDE_FROM_ALL)
+
+if(SKBUILD)
+  # Unlike a RUNPATH, an RPATH also serves the libraries' own dependencies.
+  set_target_properties(quench PROPERTIES INSTALL_RPATH $ORIGIN/../lib/vendored)
+  target_link_options(quench PRIVATE LINKER:--disable-new-dtags,--as-needed)
+endif()

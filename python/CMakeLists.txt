@@ -24,8 +24,8 @@ set_target_properties(quench_native PROPERTIES
 
 add_custom_target(quench_python ALL DEPENDS quench quench_native)
 
+include(Wheel)
 if(SKBUILD)
-  include(Wheel)
   return()
 endif()
 

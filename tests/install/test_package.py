@@ -24,7 +24,7 @@ from tests.support.installation import BUILD, Installation, cache_of
 )
 def test_a_component_holds_only_its_own_files(tmp_path, component, expected):
     files = Installation(tmp_path, component).files()
-    assert {file for file in files if not file.startswith("lib/cmake/")} == expected
+    assert {file for file in files if not file.startswith(("lib/cmake/", "share/"))} == expected
 
 
 def test_no_text_file_names_the_place_where_it_was_built_or_installed(tmp_path):

@@ -80,7 +80,7 @@ EXCEPTIONS = {
     "docs/arithmetic.md": {"store(r) =": FORMULA, "multiplier =": FORMULA},
     "docs/arm.md": {
         "cmake -S . -B build-arm": BUILDS,
-        "qemu-aarch64": NotRun("it needs that build"),
+        "qemu-aarch64": TestedBy("tests/arm/test_manual.py"),
         "scripts/test": BUILDS,
     },
     "docs/benchmarks.md": {

@@ -11,6 +11,8 @@ namespace {
 
 /// The reference kernels do this many multiply-adds in a fraction of a second.
 constexpr int64_t kMostWork = int64_t{1} << 26;
+/// Each attempt at a sketch makes all of its operands.
+constexpr int64_t kMostOperands = 1024;
 /// Enough results to show a fault of rounding, and few enough to be quick.
 constexpr ops::Interval kUsualElements{48, 20'000};
 
@@ -81,7 +83,11 @@ bool grants(const Wish& wish, const ops::Graph& graph, const ops::Node& node) {
 
 Result<ops::Graph> drawSketch(const Wish& wish, Random& random) {
   constexpr std::string_view kTooLarge = "it is too large to simulate";
-  QUENCH_REQUIRE(!wish.pin || std::abs(wish.pin->value) <= kMostElements, kTooLarge);
+  if (wish.pin) {
+    const bool countsOperands = wish.pin->quantity == targets::Quantity::operands;
+    QUENCH_REQUIRE(std::abs(wish.pin->value) <= (countsOperands ? kMostOperands : kMostElements),
+                   kTooLarge);
+  }
   // Later attempts try other sizes, for limits on the element count.
   constexpr std::array kStretches{1.0, 0.3, 1.0, 3.0, 1.0, 10.0};
   const size_t attempts = wish.input ? 40 : 2000;

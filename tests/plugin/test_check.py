@@ -203,6 +203,12 @@ def test_a_manifest_that_claims_less_passes(quench, toy, change):
     assert len(cases(check(quench, toy, "toy-npu"), "passed", "conv")) > 20
 
 
+def test_a_vast_limit_on_operands_is_untested_and_not_taken_for_a_hang(quench, toy):
+    replace(toy / "quench_toy-npu.json", '"batch": 1,', '"batch": 1, "operands": {"max": 4000000},')
+    untested = cases(check(quench, toy, "toy-npu", "--timeout", 20), "untested", "concat")
+    assert [case["description"] for case in untested] == ["i8 with operands 4000000"]
+
+
 def test_limits_that_no_op_meets_fail(quench, toy):
     replace(toy / "quench_toy-npu.json", '{"rank": 2}', '{"rank": 0}')
     [failed] = failures(quench, toy, "toy-npu")

@@ -71,7 +71,7 @@ class PoolTask final : public Task {
     const int64_t whole = height_.size * width_.size;
     const int64_t separate = height_.size * width_.stride + width_.size + kSeparationLoads;
     isSeparate_ = op.kind == ops::PoolKind::max && separate < whole;
-    parts_ = team.partsFor(vectors * (isSeparate_ ? separate : whole), rows_);
+    parts_ = team.partsFor(saturatingMultiply(vectors, isSeparate_ ? separate : whole), rows_);
     return {parts_, isSeparate_ ? width_.input * channelBytes() : 0};
   }
 

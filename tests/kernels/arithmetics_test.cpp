@@ -16,15 +16,6 @@ using ops::ElementType;
 using ops::Extents;
 using ops::ValueId;
 
-template <class Body>
-void forEachSeed(int count, Body body) {
-  for (int seed = 0; seed < count && !::testing::Test::HasFailure(); ++seed) {
-    SCOPED_TRACE(text("seed ", seed));
-    WorkedGraph worked(seed * 7919 + 54321);
-    body(worked, seed);
-  }
-}
-
 /// Holds only where the CPU has the instruction set that `name` starts with.
 void expectTaken(const std::vector<std::string>& names, const std::string& name) {
   for (const kernels::Microkernels& set : kernels::availableInstructionSets()) {

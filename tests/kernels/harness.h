@@ -28,15 +28,22 @@ void applyWithAllResults(WorkedGraph& worked, const ops::Op& op,
 /// A rescale with random zero points, whose result is now and then f32.
 ops::Rescale randomRescale(WorkedGraph& worked, size_t inputs, InlineVector<float, 2> scales);
 
+/// Calls `body(worked graph, seed)` with each seed below `count`.
+template <class Body>
+void forEachSeed(int count, Body body) {
+  for (int seed = 0; seed < count && !::testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(text("seed ", seed));
+    WorkedGraph worked(seed * 7919 + 12345);
+    body(worked, seed);
+  }
+}
+
 /// Calls `body(worked graph, element type)` with each seed below `count`, for f32 and for i8.
 template <class Body>
 void sweep(int count, Body body) {
-  for (int seed = 0; seed < count && !::testing::Test::HasFailure(); ++seed) {
-    for (const ops::ElementType element : {ops::ElementType::f32, ops::ElementType::i8}) {
-      SCOPED_TRACE(text("seed ", seed, ", ", element));
-      WorkedGraph worked(seed * 7919 + 12345);
-      body(worked, element);
-    }
+  for (const ops::ElementType element : {ops::ElementType::f32, ops::ElementType::i8}) {
+    SCOPED_TRACE(toString(element));
+    forEachSeed(count, [&](WorkedGraph& worked, int) { body(worked, element); });
   }
 }
 

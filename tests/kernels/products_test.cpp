@@ -174,7 +174,7 @@ TEST(Linear, RoundsTiesToEvenAndSaturatesUnderAnyZeroPoint) {
   }
 }
 
-TEST(MatMul, AgreesWithBroadcastBatches) {
+TEST(MatMul, AgreesWithBroadcastBatchesAndAnEpilogue) {
   sweep(40, [](WorkedGraph& worked, ElementType element) {
     const int64_t depth = worked.oneOf({1, 3, 4, 13, 32});
     ops::MatMul op;
@@ -185,7 +185,7 @@ TEST(MatMul, AgreesWithBroadcastBatches) {
         element, {worked.oneOf({1, 2}), worked.oneOf({1, 3}), worked.oneOf({1, 7, 50}), depth});
     const ValueId right =
         worked.input(element, {worked.oneOf({1, 2}), 1, depth, edgyChannels(worked)});
-    worked.apply(op, {left, right});
+    appendEpilogue(worked, worked.apply(op, {left, right}));
     expectKernelAgrees(worked, "matmul");
   });
 }

@@ -87,7 +87,7 @@ TEST(Reduce, AgreesOverAnyNeighbouringAxes) {
 }
 
 TEST(Softmax, AgreesAlongAnyAxis) {
-  sweep(30, [](WorkedGraph& worked, ElementType) {
+  forEachSeed(60, [](WorkedGraph& worked, int) {
     const Extents shape{worked.between(1, 3), worked.oneOf({1, 5, 70}), edgyChannels(worked)};
     ops::Tensor input = worked.noise(f32, shape, 60);
     input.as<float>().back() = -INFINITY;
@@ -98,7 +98,7 @@ TEST(Softmax, AgreesAlongAnyAxis) {
 }
 
 TEST(Norm, AgreesForAnyNumberAndLengthOfLines) {
-  sweep(30, [](WorkedGraph& worked, ElementType) {
+  forEachSeed(60, [](WorkedGraph& worked, int) {
     const Extents shape{worked.between(1, 3), worked.oneOf({1, 5, 70}), edgyChannels(worked)};
     worked.apply(
         ops::Norm{worked.oneOf({ops::NormKind::layer, ops::NormKind::rms})},

@@ -7,16 +7,6 @@ using enum ops::ElementType;
 using ops::Extents;
 using ops::ValueId;
 
-/// As `sweep`, for f32 alone.
-template <class Body>
-void sweepFloats(int count, Body body) {
-  sweep(count, [&](WorkedGraph& worked, ops::ElementType element) {
-    if (element == f32) {
-      body(worked);
-    }
-  });
-}
-
 /// Hides keys at random with one of the usual sentinels, and all of them from the first query.
 ops::Tensor randomMask(WorkedGraph& worked, Extents shape) {
   for (int64_t& extent : shape) {
@@ -33,7 +23,7 @@ ops::Tensor randomMask(WorkedGraph& worked, Extents shape) {
 }
 
 TEST(Attention, AgreesAroundEveryTileWithAnyMask) {
-  sweepFloats(60, [](WorkedGraph& worked) {
+  forEachSeed(60, [](WorkedGraph& worked, int) {
     const int64_t batch = worked.between(1, 2);
     const int64_t keyHeads = worked.between(1, 2);
     const int64_t heads = keyHeads * worked.oneOf({1, 1, 2});
@@ -77,7 +67,7 @@ TEST(Attention, GivesZerosToAQueryWhoseKeysAreAllHidden) {
 TEST(Recurrent, AgreesForEveryCellAndOption) {
   using enum ops::CellKind;
   using enum ops::UnaryKind;
-  sweepFloats(90, [](WorkedGraph& worked) {
+  forEachSeed(90, [](WorkedGraph& worked, int) {
     const ops::Recurrent op{.kind = worked.oneOf({rnn, gru, gru, lstm, lstm}),
                             .gate = worked.oneOf({sigmoid, sigmoid, hard_sigmoid}),
                             .candidate = worked.oneOf({tanh, tanh, leaky_relu}),

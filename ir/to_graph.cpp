@@ -1,5 +1,6 @@
 #include "ir/to_graph.h"
 
+#include "ir/annotation.h"
 #include "ir/constants.h"
 #include "ir/origin.h"
 
@@ -8,16 +9,6 @@ namespace {
 
 std::string portName(mlir::StringAttr name, std::string_view role, size_t index) {
   return name ? name.str() : text(role, index);
-}
-
-std::optional<ops::Quantization> quantizationOf(mlir::DictionaryAttr attributes) {
-  const auto scale = attributes ? attributes.getAs<mlir::FloatAttr>(kScaleAttribute) : nullptr;
-  const auto zeroPoint = scale ? attributes.getAs<mlir::IntegerAttr>(kZeroPointAttribute) : nullptr;
-  if (!zeroPoint) {
-    return std::nullopt;
-  }
-  return ops::Quantization{static_cast<float>(scale.getValueAsDouble()),
-                           static_cast<int32_t>(zeroPoint.getInt())};
 }
 
 class Converter {
@@ -31,9 +22,7 @@ class Converter {
           function.getArgAttrOfType<mlir::StringAttr>(index, kNameAttribute), "input", index);
       QUENCH_TRY(within(fromMlir(argument.getType()), "input '", name, "'"));
       graph.inputs.push_back(
-          {name,
-           define(argument,
-                  {.name = name, .quantization = quantizationOf(function.getArgAttrDict(index))})});
+          {name, define(argument, {.name = name, .quantization = annotationOf(argument)})});
     }
     for (mlir::Operation& op : function.front().without_terminator()) {
       QUENCH_REQUIRE((mlir::isa<CoreOp, ConstantOp>(op)), "'", op.getName().getStringRef(),
@@ -74,10 +63,9 @@ class Converter {
     }
     for (const mlir::OpResult result : op.getResults()) {
       const bool first = result.getResultNumber() == 0;
-      node.outputs.push_back(
-          define(result, {.name = first ? tensorNameOf(op.getLoc()) : "",
-                          .quantization = quantizationOf(op.getRawDictionaryAttrs()),
-                          .channelFactors = channelFactorsOf(op.getLoc())}));
+      node.outputs.push_back(define(result, {.name = first ? tensorNameOf(op.getLoc()) : "",
+                                             .quantization = annotationOf(result),
+                                             .channelFactors = channelFactorsOf(op.getLoc())}));
     }
     result_.graph.nodes.push_back(std::move(node));
     result_.nodes.push_back(&op);

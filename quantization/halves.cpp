@@ -1,5 +1,6 @@
 #include "quantization/halves.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace quench::quantization {
@@ -31,6 +32,17 @@ std::optional<ops::Tensor> roundToHalves(const ops::TensorView& tensor) {
       return std::nullopt;
     }
   }
+  return rounded;
+}
+
+std::optional<ops::Tensor> roundThroughHalves(const ops::TensorView& tensor) {
+  const std::optional<ops::Tensor> halves = roundToHalves(tensor);
+  if (!halves) {
+    return std::nullopt;
+  }
+  ops::Tensor rounded(ops::ElementType::f32, tensor.shape);
+  std::ranges::transform(halves->as<ops::Half>(), rounded.as<float>().begin(),
+                         [](ops::Half half) { return static_cast<float>(half); });
   return rounded;
 }
 

@@ -11,6 +11,9 @@ namespace quench::quantization {
 /// the first axis is so small that it would lose bits of its precision.
 std::optional<ops::Tensor> roundToHalves(const ops::TensorView& tensor);
 
+/// The same values, as f32 again.
+std::optional<ops::Tensor> roundThroughHalves(const ops::TensorView& tensor);
+
 /// Whether f16 suits an activation whose largest magnitude during calibration was this.
 bool suitsHalves(float magnitude);
 

@@ -1,3 +1,4 @@
+#include "ir/annotation.h"
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
@@ -164,9 +165,9 @@ class Inserter {
     mlir::Value integers = emitQuantize(builder, location, real, parameters, ops::ElementType::i16);
     if (limit < INT16_MAX) {
       const auto reach = static_cast<float>(limit);
-      integers = annotate(nn::emit(builder, nn::withoutTensorName(location),
-                                   ops::Unary{ops::UnaryKind::clamp, -reach, reach}, integers),
-                          parameters);
+      integers = nn::annotate(nn::emit(builder, nn::withoutTensorName(location),
+                                       ops::Unary{ops::UnaryKind::clamp, -reach, reach}, integers),
+                              parameters);
     }
     return emitDequantize(builder, location, integers, parameters, ops::ElementType::i16);
   }

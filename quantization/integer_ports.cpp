@@ -1,21 +1,20 @@
 #include "quantization/integer_ports.h"
 
+#include "ir/annotation.h"
 #include "ir/origin.h"
+#include "quantization/passes.h"
 #include "quantization/scaling.h"
 
 namespace quench::quantization {
+
+#define GEN_PASS_DEF_EXPOSEINTEGERS
+#include "quantization/passes.h.inc"
+
 namespace {
 
 // The keys of an offer. The zero point has the type of the integers.
 constexpr llvm::StringLiteral kScale = "scale";
 constexpr llvm::StringLiteral kZeroPoint = "zero_point";
-
-void annotateArgument(mlir::func::FuncOp function, unsigned index, ops::Quantization parameters) {
-  mlir::Builder builder(function);
-  function.setArgAttr(index, nn::kScaleAttribute, builder.getF32FloatAttr(parameters.scale));
-  function.setArgAttr(index, nn::kZeroPointAttribute,
-                      builder.getI32IntegerAttr(parameters.zeroPoint));
-}
 
 /// The integers that an argument becomes.
 struct Encoding {
@@ -67,7 +66,7 @@ void exposeArgument(mlir::func::FuncOp function, mlir::BlockArgument argument) {
     }
     use->set(real);
   }
-  annotateArgument(function, index, parameters);
+  nn::annotate(argument, parameters);
   function.removeArgAttr(index, kIntegerPortAttribute);
 }
 
@@ -76,11 +75,7 @@ void exposeResult(mlir::func::FuncOp function, mlir::OpOperand& returned) {
   if (!source) {
     return;
   }
-  if (const auto argument = mlir::dyn_cast<mlir::BlockArgument>(source->integers)) {
-    annotateArgument(function, argument.getArgNumber(), source->parameters);
-  } else {
-    annotate(source->integers, source->parameters);
-  }
+  nn::annotate(source->integers, source->parameters);
   mlir::Operation* dequantize = returned.get().getDefiningOp();
   returned.set(source->integers);
   if (dequantize->use_empty()) {
@@ -90,15 +85,7 @@ void exposeResult(mlir::func::FuncOp function, mlir::OpOperand& returned) {
                             mlir::StringAttr::get(function.getContext(), kIntegerPortAttribute));
 }
 
-struct ExposeIntegersPass
-    : mlir::PassWrapper<ExposeIntegersPass, mlir::OperationPass<mlir::func::FuncOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ExposeIntegersPass)
-
-  llvm::StringRef getArgument() const override { return "nn-expose-integers"; }
-  llvm::StringRef getDescription() const override {
-    return "Make the arguments and results that are marked `nn.integer` their quantized integers";
-  }
-
+struct ExposeIntegersPass : impl::ExposeIntegersBase<ExposeIntegersPass> {
   void runOnOperation() override {
     mlir::func::FuncOp function = getOperation();
     for (const mlir::BlockArgument argument : integerArgumentsOf(function)) {
@@ -141,10 +128,6 @@ llvm::SmallVector<mlir::OpOperand*> integerResultsOf(mlir::func::FuncOp function
     }
   }
   return results;
-}
-
-std::unique_ptr<mlir::Pass> createExposeIntegers() {
-  return std::make_unique<ExposeIntegersPass>();
 }
 
 }  // namespace quench::quantization

@@ -1,10 +1,6 @@
 // Inputs and outputs that callers see as quantized integers.
 #pragma once
 
-#include <memory>
-
-#include "mlir/Pass/Pass.h"
-
 #include "ir/dialect.h"
 #include "ops/graph.h"
 
@@ -24,9 +20,5 @@ void offerScale(mlir::BlockArgument argument, ops::Quantization parameters,
 
 /// The operands of the function's return that are wanted so.
 llvm::SmallVector<mlir::OpOperand*> integerResultsOf(mlir::func::FuncOp function);
-
-/// After lowering, takes the quantize off each such argument and the dequantize off each such
-/// result. A port that has no scale stays as it is, and keeps its attribute.
-std::unique_ptr<mlir::Pass> createExposeIntegers();
 
 }  // namespace quench::quantization

@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/SetVector.h"
 
+#include "ir/annotation.h"
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
@@ -196,7 +197,7 @@ mlir::Value emitRounded(mlir::Operation* op, mlir::Location location, ops::Quant
     }
     operands[3] = nn::constant(rewriter, location, std::move(scales));
   }
-  return divide(rescale.scales) ? annotate(nn::emit(rewriter, location, spec, operands), output)
+  return divide(rescale.scales) ? nn::annotate(nn::emit(rewriter, location, spec, operands), output)
                                 : nullptr;
 }
 
@@ -223,7 +224,7 @@ mlir::LogicalResult absorbQuantize(nn::QuantizeOp op, mlir::PatternRewriter& rew
     return mlir::failure();
   }
   if (!saturates) {
-    result = annotate(nn::emit(rewriter, clamp.getLoc(), limits, result), *output);
+    result = nn::annotate(nn::emit(rewriter, clamp.getLoc(), limits, result), *output);
   }
   rewriter.replaceOp(op, result);
   return mlir::success();

@@ -1,3 +1,4 @@
+#include "ir/annotation.h"
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
@@ -44,7 +45,7 @@ mlir::LogicalResult sinkDequantize(nn::Quantizable op, mlir::PatternRewriter& re
     *zero = emitQuantize(rewriter, op.getLoc(), *zero, first->parameters, element);
   }
   const mlir::Value moved =
-      annotate(nn::emit(rewriter, op.getLoc(), nn::specOf(op), operands), first->parameters);
+      nn::annotate(nn::emit(rewriter, op.getLoc(), nn::specOf(op), operands), first->parameters);
   rewriter.replaceOp(op, emitDequantize(rewriter, op.getLoc(), moved, first->parameters, element));
   return mlir::success();
 }
@@ -62,7 +63,8 @@ mlir::LogicalResult hoistQuantize(nn::QuantizeOp quantize, mlir::PatternRewriter
         emitQuantize(rewriter, op->getLoc(), operand, *parameters, nn::typeOf(quantize).element);
   }
   rewriter.replaceOp(
-      quantize, annotate(nn::emit(rewriter, op->getLoc(), nn::specOf(op), operands), *parameters));
+      quantize,
+      nn::annotate(nn::emit(rewriter, op->getLoc(), nn::specOf(op), operands), *parameters));
   return mlir::success();
 }
 
@@ -112,7 +114,8 @@ mlir::LogicalResult tabulate(nn::QuantizeOp op, mlir::PatternRewriter& rewriter)
       rewriter, location, ops::Tensor::of({std::ssize(points)}, chain->evaluate(points)));
   const mlir::Value table = emitQuantize(rewriter, location, real, *output);
   rewriter.replaceOp(
-      op, annotate(nn::emit(rewriter, location, ops::Lookup{}, {input.integers, table}), *output));
+      op,
+      nn::annotate(nn::emit(rewriter, location, ops::Lookup{}, {input.integers, table}), *output));
   return mlir::success();
 }
 

@@ -1,3 +1,4 @@
+#include "ir/annotation.h"
 #include "quantization/lowering.h"
 #include "quantization/passes.h"
 #include "quantization/pixels.h"
@@ -14,12 +15,8 @@ namespace {
 /// nothing of scales, such as the merging of two clamps, leaves that out.
 void completeAnnotations(mlir::func::FuncOp function) {
   for (const nn::CoreOp op : function.getOps<nn::CoreOp>()) {
-    mlir::Operation* source =
-        passesIntegers(op) || clampOf(op) ? op->getOperand(0).getDefiningOp() : nullptr;
-    for (const llvm::StringRef name : {nn::kScaleAttribute, nn::kZeroPointAttribute}) {
-      if (source && source->hasAttr(name) && !op->hasAttr(name)) {
-        op->setAttr(name, source->getAttr(name));
-      }
+    if ((passesIntegers(op) || clampOf(op)) && !nn::annotationOf(op->getResult(0))) {
+      nn::annotateLike(op->getResult(0), op->getOperand(0));
     }
   }
 }

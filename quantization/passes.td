@@ -19,7 +19,8 @@ def InsertQuantization : FunctionPass<"nn-insert-quantization"> {
   let summary = "Put quantize and dequantize ops on the operands of the ops that will be integer";
   let description = [{
     Each activation's range is the `nn.range` attribute of its op or argument, or `nn.wide_range`
-    for a reader whose `nn.precision` is int16. nn-calibrate sets them. The result is still a float model, in the form that an already quantized one imports to.
+    for a reader whose `nn.precision` is int16. nn-calibrate sets them. The result is still a float
+    model, in the form that an already quantized one imports to.
   }];
 }
 
@@ -33,6 +34,14 @@ def RoundBiases : FunctionPass<"nn-round-biases"> {
 def LowerToIntegers : FunctionPass<"nn-lower-to-integers"> {
   let summary = "Replace float ops between dequantize and quantize ops by integer ops";
   let description = [{ What does not match stays in float, and stays correct. }];
+}
+
+def ExposeIntegers : FunctionPass<"nn-expose-integers"> {
+  let summary = "Make the arguments and results that are marked `nn.integer` their quantized integers";
+  let description = [{
+    After lowering, it takes the quantize off each such argument and the dequantize off each such
+    result. A port that has no scale stays as it is, and keeps its attribute.
+  }];
 }
 
 def ExpandWeights : FunctionPass<"nn-expand-weights"> {

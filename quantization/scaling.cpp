@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ir/annotation.h"
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
@@ -24,8 +25,8 @@ mlir::Value emitScaling(mlir::OpBuilder& builder, mlir::Location location, const
 
 mlir::Value emitQuantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value real,
                          ops::Quantization parameters, ops::ElementType element) {
-  return annotate(emitScaling(builder, location, ops::Quantize{}, real, parameters, element),
-                  parameters);
+  return nn::annotate(emitScaling(builder, location, ops::Quantize{}, real, parameters, element),
+                      parameters);
 }
 
 mlir::Value emitDequantize(mlir::OpBuilder& builder, mlir::Location location, mlir::Value integers,
@@ -55,14 +56,6 @@ std::optional<Quantized> quantizedSourceOf(mlir::Value real) {
   auto op = real.getDefiningOp<nn::DequantizeOp>();
   const std::optional<ops::Quantization> parameters = op ? parametersOf(op) : std::nullopt;
   return parameters ? std::optional(Quantized{op.getInput(), *parameters}) : std::nullopt;
-}
-
-mlir::Value annotate(mlir::Value integers, ops::Quantization parameters) {
-  mlir::Operation* op = integers.getDefiningOp();
-  mlir::Builder builder(op);
-  op->setAttr(nn::kScaleAttribute, builder.getF32FloatAttr(parameters.scale));
-  op->setAttr(nn::kZeroPointAttribute, builder.getI32IntegerAttr(parameters.zeroPoint));
-  return integers;
 }
 
 }  // namespace quench::quantization

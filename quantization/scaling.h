@@ -34,7 +34,4 @@ struct Quantized {
 /// What `real` is the dequantized form of, if `parametersOf` accepts that op.
 std::optional<Quantized> quantizedSourceOf(mlir::Value real);
 
-/// Records what an integer op's result stands for, so that reports can show real values.
-mlir::Value annotate(mlir::Value integers, ops::Quantization parameters);
-
 }  // namespace quench::quantization

@@ -58,9 +58,8 @@ std::vector<size_t> readersOf(mlir::Value root, const Uses& uses, const IntegerP
 }
 
 FloatWeights asHalves(FloatWeights weights) {
-  if (const std::optional<ops::Tensor> halves = roundToHalves(weights.values)) {
-    std::ranges::transform(halves->as<ops::Half>(), weights.values.as<float>().begin(),
-                           [](ops::Half half) { return static_cast<float>(half); });
+  if (std::optional<ops::Tensor> rounded = roundThroughHalves(weights.values)) {
+    weights.values = *std::move(rounded);
   }
   return weights;
 }

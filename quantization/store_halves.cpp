@@ -20,15 +20,12 @@ bool isF32(mlir::Value value) { return nn::typeOf(value).element == ElementType:
 /// A constant with the weights rounded, or the same one if f16 does not suit them.
 mlir::Value roundWeights(mlir::Value weights) {
   const std::optional<ops::TensorView> values = nn::constantOf(weights);
-  const std::optional<ops::Tensor> halves = values ? roundToHalves(*values) : std::nullopt;
-  if (!halves) {
+  std::optional<ops::Tensor> rounded = values ? roundThroughHalves(*values) : std::nullopt;
+  if (!rounded) {
     return weights;
   }
-  ops::Tensor rounded(ElementType::f32, values->shape);
-  std::ranges::transform(halves->as<ops::Half>(), rounded.as<float>().begin(),
-                         [](ops::Half half) { return static_cast<float>(half); });
   mlir::OpBuilder builder(weights.getDefiningOp());
-  const mlir::Value constant = nn::constant(builder, weights.getLoc(), std::move(rounded));
+  const mlir::Value constant = nn::constant(builder, weights.getLoc(), *std::move(rounded));
   constant.getDefiningOp()->setAttr(nn::kWeightHalvesAttribute, builder.getUnitAttr());
   return constant;
 }

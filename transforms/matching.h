@@ -1,4 +1,4 @@
-// What the recognition passes ask about the op that computes a value.
+// What passes ask about the op that computes a value.
 #pragma once
 
 #include <cmath>
@@ -45,6 +45,12 @@ struct Affine {
 
 /// Matches a sum, product or quotient with a scalar constant.
 std::optional<Affine> affineOf(mlir::Value value);
+
+/// Whether the op only selects, copies or converts elements. It may be null.
+inline bool onlyMovesElements(mlir::Operation* op) {
+  return mlir::isa_and_present<nn::ReshapeOp, nn::TransposeOp, nn::SliceOp, nn::ConcatOp, nn::PadOp,
+                               nn::BroadcastOp, nn::GatherOp, nn::CastOp, nn::DequantizeOp>(op);
+}
 
 /// For an op that replaces all those between `inputs` and `result`.
 mlir::Location locationBetween(mlir::ValueRange inputs, mlir::Value result);

@@ -1,27 +1,22 @@
-#include "transforms/name_results.h"
-
+// Layers are known by their results' names, so `compare` cannot see one whose result has none.
 #include "llvm/ADT/StringMap.h"
 
 #include "ir/origin.h"
+#include "transforms/matching.h"
+#include "transforms/passes.h"
 
 namespace quench::transforms {
+
+#define GEN_PASS_DEF_NAMERESULTS
+#include "transforms/passes.h.inc"
+
 namespace {
 
 bool computes(mlir::Operation* op) {
-  return nn::typeOf(op->getResult(0)).element == ops::ElementType::f32 &&
-         !mlir::isa<nn::ReshapeOp, nn::TransposeOp, nn::SliceOp, nn::ConcatOp, nn::PadOp,
-                    nn::BroadcastOp, nn::GatherOp, nn::CastOp, nn::DequantizeOp>(op);
+  return nn::typeOf(op->getResult(0)).element == ops::ElementType::f32 && !onlyMovesElements(op);
 }
 
-struct NameResultsPass
-    : mlir::PassWrapper<NameResultsPass, mlir::OperationPass<mlir::func::FuncOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(NameResultsPass)
-
-  llvm::StringRef getArgument() const override { return "nn-name-results"; }
-  llvm::StringRef getDescription() const override {
-    return "Name the computed results that are no ONNX tensor, after their nodes";
-  }
-
+struct NameResultsPass : impl::NameResultsBase<NameResultsPass> {
   void runOnOperation() override {
     const auto ops = getOperation().getOps<nn::CoreOp>();
     llvm::StringMap<int64_t> uses;
@@ -43,7 +38,4 @@ struct NameResultsPass
 };
 
 }  // namespace
-
-std::unique_ptr<mlir::Pass> createNameResults() { return std::make_unique<NameResultsPass>(); }
-
 }  // namespace quench::transforms

@@ -43,6 +43,15 @@ def FoldIntoWeights : FunctionPass<"nn-fold-into-weights"> {
   let summary = "Fold batch norm, other per-channel arithmetic, padding and flattening into weighted ops and norms";
 }
 
+def NameResults : FunctionPass<"nn-name-results"> {
+  let summary = "Name the computed results that are no ONNX tensor, after their nodes";
+  let description = [{ Each f32 one is called `NODE#part`, with a number if that is taken. }];
+}
+
+def RaiseIntegers : FunctionPass<"nn-raise-integers"> {
+  let summary = "Replace integer ops by float ops between dequantize and quantize ops";
+}
+
 def Fuse : FunctionPass<"nn-fuse"> {
   let summary = "Group elementwise ops with one another, and with the product or norm that feeds them";
 }

@@ -2,37 +2,24 @@
 
 #include <cmath>
 
+#include "ir/annotation.h"
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
-#include "ops/graph.h"
+#include "transforms/passes.h"
 
 namespace quench::transforms {
+
+#define GEN_PASS_DEF_RAISEINTEGERS
+#include "transforms/passes.h.inc"
+
 namespace {
 
 using ops::ElementType;
 
-/// What the IR says that the integers stand for.
-std::optional<ops::Quantization> annotationOf(mlir::Value value) {
-  const auto argument = mlir::dyn_cast<mlir::BlockArgument>(value);
-  const mlir::NamedAttrList attributes(
-      argument ? mlir::cast<mlir::func::FuncOp>(argument.getOwner()->getParentOp())
-                     .getArgAttrDict(argument.getArgNumber())
-               : value.getDefiningOp()->getAttrDictionary());
-  const auto scale =
-      mlir::dyn_cast_if_present<mlir::FloatAttr>(attributes.get(nn::kScaleAttribute));
-  const auto zeroPoint =
-      mlir::dyn_cast_if_present<mlir::IntegerAttr>(attributes.get(nn::kZeroPointAttribute));
-  if (!scale || !zeroPoint) {
-    return std::nullopt;
-  }
-  return ops::Quantization{static_cast<float>(scale.getValueAsDouble()),
-                           static_cast<int32_t>(zeroPoint.getInt())};
-}
-
 /// A rescale holds only ratios of scales, so any will do for a tensor that states none.
 double scaleOf(mlir::Value value) {
-  return annotationOf(value).value_or(ops::Quantization{}).scale;
+  return nn::annotationOf(value).value_or(ops::Quantization{}).scale;
 }
 
 /// The tensor's own scale, if `derived` is that but for rounding. Readers compare them exactly.
@@ -137,11 +124,7 @@ class Raiser {
     if (const ElementType element = nn::typeOf(result_).element; element != ElementType::f32) {
       value = nn::emit(rewriter_, location_, ops::Quantize{},
                        withScale(value, scale, zeroPoint, element));
-      for (const llvm::StringRef name : {nn::kScaleAttribute, nn::kZeroPointAttribute}) {
-        if (op_->hasAttr(name)) {
-          value.getDefiningOp()->setAttr(name, op_->getAttr(name));
-        }
-      }
+      nn::annotateLike(value, result_);
     }
     rewriter_.replaceOp(op_, value);
   }
@@ -153,15 +136,7 @@ class Raiser {
   mlir::Value result_;
 };
 
-struct RaiseIntegersPass
-    : mlir::PassWrapper<RaiseIntegersPass, mlir::OperationPass<mlir::func::FuncOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RaiseIntegersPass)
-
-  llvm::StringRef getArgument() const override { return "nn-raise-integers"; }
-  llvm::StringRef getDescription() const override {
-    return "Replace integer ops by float ops between dequantize and quantize ops";
-  }
-
+struct RaiseIntegersPass : impl::RaiseIntegersBase<RaiseIntegersPass> {
   void runOnOperation() override { raiseIntegers(getOperation()); }
 };
 
@@ -178,12 +153,10 @@ void raiseIntegers(mlir::func::FuncOp function) {
                : ops::isOneOf<ops::Pool, ops::Reduce, ops::Resize>(spec);
     if (ops::rescaleOf(spec)) {
       Raiser(op).raiseRescaled();
-    } else if (const auto parameters = annotationOf(op->getResult(0)); parameters && selects) {
+    } else if (const auto parameters = nn::annotationOf(op->getResult(0)); parameters && selects) {
       Raiser(op).raiseSelection(*parameters);
     }
   }
 }
-
-std::unique_ptr<mlir::Pass> createRaiseIntegers() { return std::make_unique<RaiseIntegersPass>(); }
 
 }  // namespace quench::transforms

@@ -4,6 +4,7 @@
 
 #include "mlir/IR/IRMapping.h"
 
+#include "ir/annotation.h"
 #include "ir/constants.h"
 #include "ir/emit.h"
 #include "ir/origin.h"
@@ -105,22 +106,21 @@ class Split::Extractor {
       copies_.map(original, take(type, named(cuts_.nameOf(id), attributes)));
       return;
     }
-    mlir::NamedAttrList scaling;
-    for (const llvm::StringRef name : {nn::kScaleAttribute, nn::kZeroPointAttribute}) {
-      if (const mlir::Attribute attribute = original.getDefiningOp()->getAttr(name)) {
-        scaling.set(name, attribute);
-      }
-    }
     ops::TensorType port = type;
     for (ops::Dim& dim : port.shape) {
       dim = asInputSize(dim);
     }
-    mlir::Value value =
-        take(port, named(cuts_.nameOf(id), scaling.getDictionary(builder_.getContext())));
+    mlir::NamedAttrList attributes = named(cuts_.nameOf(id));
+    for (const llvm::StringRef name : {nn::kScaleAttribute, nn::kZeroPointAttribute}) {
+      if (const mlir::Attribute attribute = original.getDefiningOp()->getAttr(name)) {
+        attributes.set(name, attribute);
+      }
+    }
+    mlir::Value value = take(port, attributes);
     if (port != type) {
       value = nn::emit(builder_, nn::withoutTensorName(original.getLoc()), ops::Reshape{type.shape},
                        value);
-      value.getDefiningOp()->setDiscardableAttrs(scaling.getAttrs());
+      nn::annotateLike(value, original);
     }
     copies_.map(original, value);
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "driver/text/formatting.h"
+
 namespace quench::driver {
 
 std::vector<float> realValues(const ops::TensorView& tensor) {
@@ -74,6 +76,10 @@ double ErrorMeter::cosine() const {
   }
   const double norms = std::sqrt(signal_) * std::sqrt(candidatePower_);
   return norms == 0 || sawNonFiniteError() ? 0 : std::clamp(product_ / norms, -1.0, 1.0);
+}
+
+std::string decibels(const ErrorMeter& meter) {
+  return meter.maxError() == 0 ? "identical" : fixed(meter.sqnrDb(), 1) + " dB";
 }
 
 size_t rankOf(std::span<const float> scores, size_t label) {

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "ops/graph.h"
@@ -49,6 +50,9 @@ class ErrorMeter {
   double product_ = 0;
   double maxError_ = 0;
 };
+
+/// Such as `31.4 dB`, or `identical`.
+std::string decibels(const ErrorMeter& meter);
 
 /// How many classes outscore `label`. Among equal scores the first class wins, as with argmax.
 size_t rankOf(std::span<const float> scores, size_t label);

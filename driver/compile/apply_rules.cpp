@@ -1,7 +1,8 @@
+#include "driver/compile/apply_rules.h"
+
 #include "llvm/Support/GlobPattern.h"
 
 #include "driver/compile/layer_names.h"
-#include "driver/formats/rules.h"
 #include "driver/text/spelling.h"
 #include "ir/placement.h"
 #include "quantization/requests.h"

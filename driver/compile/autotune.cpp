@@ -7,6 +7,8 @@
 #include "codegen/regions.h"
 #include "driver/execution/engine.h"
 #include "ops/bounded_groups.h"
+#include "runtime/device.h"
+#include "runtime/plugins.h"
 #include "runtime/processors.h"
 
 namespace quench::driver {
@@ -225,6 +227,34 @@ Result<std::string> tune(const std::string& artifact, TuningFile file,
                           "; add --autotune to time them"));
   }
   return artifact::write(tuner.programWith(known));
+}
+
+Result<std::string> tuneRegions(const std::string& artifact, Reporter& reporter) {
+  QUENCH_ASSIGN(artifact::Program program, artifact::read(std::as_bytes(std::span(artifact))));
+  std::vector<std::string> blobs(program.regions.size());
+  for (const auto& [index, target] : llvm::enumerate(program.targets)) {
+    QUENCH_ASSIGN(const quench_plugin* plugin, runtime::loadPlugin(target.name));
+    if (!plugin->tuning) {
+      reporter.note(
+          text(target.name, " does not tune, so --autotune leaves its regions as they are"));
+      continue;
+    }
+    QUENCH_ASSIGN(const auto device, within(runtime::Device::open(target, 0), "--autotune"));
+    size_t faster = 0;
+    for (auto [number, region, blob] : llvm::enumerate(program.regions, blobs)) {
+      if (region.target != index) {
+        continue;
+      }
+      QUENCH_ASSIGN(blob, within(device->tune(region.blob), "--autotune"));
+      if (!blob.empty()) {
+        region.blob = std::as_bytes(std::span(blob));
+        ++faster;
+      }
+      reporter.progress("Tuning regions", number + 1, blobs.size());
+    }
+    reporter.note(text(target.name, " found faster programs for ", faster, " of its regions"));
+  }
+  return artifact::write(program);
 }
 
 }  // namespace quench::driver

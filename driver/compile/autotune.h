@@ -15,4 +15,7 @@ Result<TuningFile> openTuning(const CompileOptions& options);
 Result<std::string> tune(const std::string& artifact, TuningFile file,
                          const CompileOptions& options, Reporter& reporter);
 
+/// Gives the artifact with the blobs that its targets have tuned on their first devices.
+Result<std::string> tuneRegions(const std::string& artifact, Reporter& reporter);
+
 }  // namespace quench::driver

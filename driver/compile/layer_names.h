@@ -5,6 +5,8 @@
 #include <set>
 
 #include "driver/formats/rules.h"
+#include "frontend/node_list.h"
+#include "ir/dialect.h"
 
 namespace quench::driver {
 

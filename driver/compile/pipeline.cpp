@@ -11,7 +11,6 @@
 #include "ir/origin.h"
 #include "ir/to_graph.h"
 #include "quantization/passes.h"
-#include "transforms/name_results.h"
 #include "transforms/passes.h"
 
 namespace quench::driver {

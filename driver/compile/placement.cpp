@@ -1,16 +1,13 @@
 #include "driver/compile/placement.h"
 
-#include "artifact/reader.h"
-#include "artifact/writer.h"
 #include "codegen/regions.h"
+#include "driver/compile/apply_rules.h"
 #include "driver/formats/manifest_file.h"
 #include "driver/formats/provenance.h"
-#include "driver/formats/rules.h"
 #include "driver/text/formatting.h"
 #include "ir/origin.h"
 #include "ir/placement.h"
 #include "ir/to_graph.h"
-#include "runtime/device.h"
 #include "runtime/model_options.h"
 #include "runtime/plugins.h"
 #include "targets/assign.h"
@@ -19,6 +16,13 @@ namespace quench::driver {
 namespace {
 
 using targets::Target;
+
+/// Finds the manifest and the plugin. The options and the limits are the manifest's defaults.
+Result<Target> openTarget(std::string_view name) {
+  QUENCH_ASSIGN(const std::string stem, runtime::findPlugin(name));
+  QUENCH_ASSIGN(targets::Manifest manifest, readManifest(stem + ".json"));
+  return Target::open(std::move(manifest));
+}
 
 Status limitMemory(std::span<Target> targets, const TargetOptions& options) {
   const Target& largest = *std::ranges::max_element(targets, {}, &Target::fastLimit);
@@ -110,12 +114,6 @@ void reportTarget(const Target& target, const artifact::Program& program, Report
 
 }  // namespace
 
-Result<Target> openTarget(std::string_view name) {
-  QUENCH_ASSIGN(const std::string stem, runtime::findPlugin(name));
-  QUENCH_ASSIGN(targets::Manifest manifest, readManifest(stem + ".json"));
-  return Target::open(std::move(manifest));
-}
-
 Result<Placement> openPlacement(const TargetOptions& options) {
   Placement placement{.isRequired = options.isRequired};
   for (const std::string& name : options.names) {
@@ -186,34 +184,6 @@ Status reportPlacement(const Build& build, Reporter& reporter) {
     reportTarget(target, program, reporter);
   }
   return {};
-}
-
-Result<std::string> tuneRegions(const std::string& artifact, Reporter& reporter) {
-  QUENCH_ASSIGN(artifact::Program program, artifact::read(std::as_bytes(std::span(artifact))));
-  std::vector<std::string> blobs(program.regions.size());
-  for (const auto& [index, target] : llvm::enumerate(program.targets)) {
-    QUENCH_ASSIGN(const quench_plugin* plugin, runtime::loadPlugin(target.name));
-    if (!plugin->tuning) {
-      reporter.note(
-          text(target.name, " does not tune, so --autotune leaves its regions as they are"));
-      continue;
-    }
-    QUENCH_ASSIGN(const auto device, within(runtime::Device::open(target, 0), "--autotune"));
-    size_t faster = 0;
-    for (auto [number, region, blob] : llvm::enumerate(program.regions, blobs)) {
-      if (region.target != index) {
-        continue;
-      }
-      QUENCH_ASSIGN(blob, within(device->tune(region.blob), "--autotune"));
-      if (!blob.empty()) {
-        region.blob = std::as_bytes(std::span(blob));
-        ++faster;
-      }
-      reporter.progress("Tuning regions", number + 1, blobs.size());
-    }
-    reporter.note(text(target.name, " found faster programs for ", faster, " of its regions"));
-  }
-  return artifact::write(program);
 }
 
 }  // namespace quench::driver

@@ -5,8 +5,6 @@
 
 namespace quench::driver {
 
-/// Finds the manifest and the plugin. The options and the limits are the manifest's defaults.
-Result<targets::Target> openTarget(std::string_view name);
 Result<Placement> openPlacement(const TargetOptions& options);
 /// Finds the mistakes in the options and the rules that show without a model.
 Status checkPlacement(const TargetOptions& options);
@@ -19,8 +17,5 @@ Status checkPrecision(const Build& build);
 
 /// Tells of what the user may not expect: a target or a rule that got nothing, and spills.
 Status reportPlacement(const Build& build, Reporter& reporter);
-
-/// Gives the artifact with the blobs that its targets have tuned on their first devices.
-Result<std::string> tuneRegions(const std::string& artifact, Reporter& reporter);
 
 }  // namespace quench::driver

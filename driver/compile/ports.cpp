@@ -5,7 +5,7 @@
 #include "driver/formats/provenance.h"
 #include "ir/to_graph.h"
 #include "quantization/integer_ports.h"
-#include "transforms/name_results.h"
+#include "quantization/passes.h"
 #include "transforms/passes.h"
 #include "transforms/take_frames.h"
 

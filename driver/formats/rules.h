@@ -8,8 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "frontend/node_list.h"
-#include "ir/dialect.h"
 #include "quantization/precision.h"
 #include "quantization/range.h"
 
@@ -44,10 +42,5 @@ using Rules = std::vector<Rule>;
 /// Takes JSON or a Paddle Lite list. `source` names the text in messages.
 Result<Rules> parseRules(std::string_view bytes, std::string_view source, RuleUse use);
 Result<Rules> readRules(const std::filesystem::path& path, RuleUse use);
-
-/// Writes the requests of quantization/requests.h and ir/placement.h on optimized IR. With the
-/// model's `nodes`, rules can also name the weights and inner tensors that the IR has forgotten.
-Status applyRules(const Rules& rules, mlir::func::FuncOp function,
-                  std::span<const frontend::ListedNode> nodes = {});
 
 }  // namespace quench::driver

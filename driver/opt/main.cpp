@@ -4,11 +4,8 @@
 
 #include "driver/compile/placement_passes.h"
 #include "driver/quantize/calibration.h"
-#include "quantization/integer_ports.h"
 #include "quantization/passes.h"
-#include "transforms/name_results.h"
 #include "transforms/passes.h"
-#include "transforms/raise_integers.h"
 #include "transforms/split.h"
 #include "transforms/take_frames.h"
 
@@ -18,10 +15,7 @@ int main(int argc, char** argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   quench::transforms::registerTransformPasses();
-  mlir::registerPass(quench::transforms::createNameResults);
   mlir::registerPass(quench::transforms::createTakeFramesFromOptions);
-  mlir::registerPass(quench::quantization::createExposeIntegers);
-  mlir::registerPass(quench::transforms::createRaiseIntegers);
   mlir::registerPass(quench::transforms::createSplit);
   quench::quantization::registerQuantizationPasses();
   quench::driver::registerCalibrationPasses();

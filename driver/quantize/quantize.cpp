@@ -2,11 +2,11 @@
 
 #include "data/files.h"
 #include "data/images/image_input.h"
+#include "driver/compile/apply_rules.h"
 #include "driver/compile/placement.h"
 #include "driver/execution/samples.h"
 #include "driver/execution/stream.h"
 #include "driver/formats/provenance.h"
-#include "driver/formats/rules.h"
 #include "driver/formats/scheme_file.h"
 #include "driver/formats/statistics_file.h"
 #include "driver/quantize/budget.h"

@@ -3,6 +3,8 @@
 #include <array>
 #include <charconv>
 
+#include "base/text.h"
+
 namespace quench::driver {
 
 std::string fixed(double value, int decimals) {
@@ -30,10 +32,6 @@ std::string scaled(int64_t count, std::string_view unit) {
 
 std::string percent(double part, double whole) {
   return fixed(whole == 0 ? 0 : 100 * part / whole, 1) + "%";
-}
-
-std::string decibels(const ErrorMeter& meter) {
-  return meter.maxError() == 0 ? "identical" : fixed(meter.sqnrDb(), 1) + " dB";
 }
 
 std::string printable(std::string_view words, bool keepNewlines) {

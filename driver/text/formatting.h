@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "driver/compare/metrics.h"
-
 namespace quench::driver {
 
 std::string fixed(double value, int decimals);
@@ -16,8 +14,6 @@ std::string significant(double value);
 std::string scaled(int64_t count, std::string_view unit);
 inline std::string bytes(int64_t count) { return scaled(count, "B"); }
 std::string percent(double part, double whole);
-/// Such as `31.4 dB`, or `identical`.
-std::string decibels(const ErrorMeter& meter);
 
 /// Names come from models and file systems, and must not steer a terminal. Control characters
 /// become escapes such as `\x1b`.

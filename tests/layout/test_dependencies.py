@@ -36,6 +36,19 @@ ALLOWED = {
     },
     "python": {"ops", "artifact", "kernels/pages.h", "runtime", "simulator", "nanobind"},
 }
+# From the bottom up.
+DRIVER_LAYERS = [
+    {"text"},
+    {"options"},
+    {"execution"},
+    {"inspect"},
+    {"formats"},
+    {"compare"},
+    {"compile", "quantize"},
+    {"plugin_check", "plugin_template"},
+    {"commands", "split", "report"},
+    {"cli", "opt"},
+]
 SYSTEM = {"sys"}
 NOT_THE_PRODUCT = {"tests", "benchmarks", "examples"}
 # These stand apart from the folder that they lie in.
@@ -82,3 +95,14 @@ def test_the_reference_kernels_use_no_tuned_ones():
     shared = {header for header in headers if not header.startswith(REFERENCE)}
     names = ("elementary", "fixed_point", "interleaved_sum", "resize_taps")
     assert shared == {f"kernels/{name}.h" for name in names}
+
+
+def test_the_drivers_folders_include_only_their_own_layer_and_those_below():
+    layers = {folder: index for index, layer in enumerate(DRIVER_LAYERS) for folder in layer}
+    assert {path.name for path in (REPOSITORY / "driver").iterdir() if path.is_dir()} == set(layers)
+    strays = [
+        f"{file}: {header}"
+        for file, header in includes("driver")
+        if header.startswith("driver/") and layers[header.split("/")[1]] > layers[file.parts[1]]
+    ]
+    assert strays == []

@@ -1,24 +1,79 @@
 #include "quantization/numbering.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/xxhash.h"
 
 #include "ir/origin.h"
+#include "transforms/matching.h"
 
 namespace quench::quantization {
 namespace {
 
-std::vector<std::string> madeUnique(std::vector<std::string> names) {
-  llvm::StringMap<int> uses;
-  for (std::string& name : names) {
-    // They become keys in JSON, which must be UTF-8.
-    const std::string stem = llvm::json::isUTF8(name) ? name : llvm::json::fixUTF8(name);
-    for (name = stem; uses.contains(name);) {
-      name = text(stem, '#', ++uses[stem]);
-    }
-    uses[name] = 1;
+/// Hands out names, none of them twice. They become keys in JSON, which must be UTF-8.
+class Namer {
+ public:
+  /// Empty if the name is, or if it is taken.
+  std::string tryTake(const std::string& name) {
+    const std::string key = asUtf8(name);
+    return uses_.try_emplace(key, 1).second ? key : "";
   }
-  return names;
+
+  /// With `#2`, `#3`, … if need be.
+  std::string take(const std::string& wanted) {
+    const std::string stem = asUtf8(wanted);
+    std::string name = stem;
+    while (!uses_.try_emplace(name, 1).second) {
+      name = text(stem, '#', ++uses_[stem]);
+    }
+    return name;
+  }
+
+ private:
+  static std::string asUtf8(const std::string& name) {
+    return llvm::json::isUTF8(name) ? name : llvm::json::fixUTF8(name);
+  }
+
+  llvm::StringMap<int> uses_;
+};
+
+std::string kindOf(mlir::Operation* op) { return ops::kindOf(nn::specOf(op)); }
+
+/// Of the ops that one node has become, the first with the strongest claim goes by its plain name.
+enum class Claim : uint8_t { weights, arithmetic, movement, none };
+
+Claim claimOf(mlir::Operation* op) {
+  if (mlir::isa<nn::TransposeOp, nn::ReshapeOp>(op)) {
+    return Claim::none;
+  }
+  if (transforms::onlyMovesElements(op)) {
+    return Claim::movement;
+  }
+  return ops::hasWeights(nn::specOf(op)) ? Claim::weights : Claim::arithmetic;
+}
+
+/// Equal constants are merged, so the location of one says little.
+std::string ownNameOf(mlir::Value tensor) {
+  return tensor.getDefiningOp<nn::ConstantOp>() ? "" : nn::tensorNameOf(tensor.getLoc());
+}
+
+/// For a tensor without a name of its own. Moved elements go by the tensor that they come from,
+/// since a transpose or a reshape belongs to whichever node the passes have moved it up to.
+std::string describe(mlir::Value tensor) {
+  auto op = tensor.getDefiningOp<nn::CoreOp>();
+  if (!op) {
+    return tensor.getDefiningOp()
+               ? nn::nodeNameOf(usersInOrder(tensor).front()->getLoc()) + "#constant"
+               : nn::nodeNameOf(tensor.getLoc()) + "#input";
+  }
+  std::string source;
+  for (mlir::Operation* mover = op;
+       source.empty() && transforms::onlyMovesElements(mover) && !mlir::isa<nn::ConcatOp>(mover);
+       mover = mover->getOperand(0).getDefiningOp()) {
+    source = ownNameOf(mover->getOperand(0));
+  }
+  return text(source.empty() ? nn::nodeNameOf(op->getLoc()) : source, '#', kindOf(op));
 }
 
 }  // namespace
@@ -43,26 +98,55 @@ void Numbering::add(mlir::Value value) {
 }
 
 std::vector<std::string> Numbering::opNames() const {
-  // The ops that only lay out a node's tensors yield its plain name to the one that computes.
-  const auto onlyMoves = [](mlir::Operation* op) {
-    return mlir::isa<nn::TransposeOp, nn::ReshapeOp>(op);
-  };
-  std::vector<std::string> names;
-  names.reserve(ops_.size());
-  for (mlir::Operation* op : ops_) {
-    names.push_back(text(nn::nodeNameOf(op->getLoc()),
-                         onlyMoves(op) ? text('#', op->getName().stripDialect()) : ""));
+  Namer namer;
+  std::vector<std::string> names(ops_.size());
+  for (const Claim claim : {Claim::weights, Claim::arithmetic, Claim::movement}) {
+    for (auto [op, name] : llvm::zip_equal(ops_, names)) {
+      if (claimOf(op) == claim) {
+        name = namer.tryTake(nn::nodeNameOf(op->getLoc()));
+      }
+    }
   }
-  return madeUnique(std::move(names));
+  for (auto [op, name] : llvm::zip_equal(ops_, names)) {
+    if (name.empty()) {
+      name = namer.take(text(nn::nodeNameOf(op->getLoc()), '#', kindOf(op)));
+    }
+  }
+  return names;
 }
 
 std::vector<std::string> Numbering::tensorNames() const {
+  Namer namer;
   std::vector<std::string> names;
+  names.reserve(tensors_.size());
   for (const mlir::Value tensor : tensors_) {
-    const std::string name = nn::tensorNameOf(tensor.getLoc());
-    names.push_back(name.empty() ? text(nn::nodeNameOf(tensor.getLoc()), "#part") : name);
+    names.push_back(namer.tryTake(ownNameOf(tensor)));
   }
-  return madeUnique(std::move(names));
+  for (auto [tensor, name] : llvm::zip_equal(tensors_, names)) {
+    if (name.empty()) {
+      name = namer.take(describe(tensor));
+    }
+  }
+  return names;
+}
+
+std::string Numbering::digest() const {
+  const std::vector<std::string> tensors = tensorNames();
+  const auto namesOf = [&](mlir::ValueRange values) {
+    std::string names;
+    for (const mlir::Value value : values) {
+      names += contains(value) ? tensors[indexOf(value)] + '\n' : "";
+    }
+    return names;
+  };
+  uint64_t sum = 0;
+  for (const auto [op, name] : llvm::zip_equal(ops_, opNames())) {
+    if (const std::string results = namesOf(op->getResults()); !results.empty()) {
+      sum += llvm::xxh3_64bits(
+          text(name, '\n', kindOf(op), '\n', namesOf(op->getOperands()), '\n', results));
+    }
+  }
+  return llvm::utohexstr(sum, /*LowerCase=*/true, /*Width=*/2 * sizeof(sum));
 }
 
 llvm::SmallVector<mlir::Operation*> usersInOrder(mlir::Value value) {

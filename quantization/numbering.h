@@ -22,9 +22,13 @@ class Numbering {
   size_t indexOf(mlir::Value tensor) const { return tensorIndices_.at(tensor); }
   bool contains(mlir::Value tensor) const { return tensorIndices_.contains(tensor); }
 
-  /// ONNX's names, by number. Where several have one name, the later ones end in `#2`, `#3`, ….
+  /// By number, and each different. Saved schemes go by these, so they are part of that format:
+  /// docs/schemes.md gives the rules.
   std::vector<std::string> opNames() const;
   std::vector<std::string> tensorNames() const;
+  /// A hash of which ops give the tensors from which others, by those names. While it stays the
+  /// same, each name stands for what it did. Sizes, weights and the order of ops do not count.
+  std::string digest() const;
 
  private:
   void add(mlir::Value value);

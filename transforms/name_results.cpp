@@ -27,7 +27,7 @@ struct NameResultsPass : impl::NameResultsBase<NameResultsPass> {
       if (!computes(op) || !nn::tensorNameOf(op->getLoc()).empty()) {
         continue;
       }
-      const std::string stem = text(nn::nodeNameOf(op->getLoc()), "#part");
+      const std::string stem = text(nn::nodeNameOf(op->getLoc()), '#', ops::kindOf(nn::specOf(op)));
       std::string name = stem;
       while (!uses.try_emplace(name, 1).second) {
         name = text(stem, '#', ++uses[stem]);

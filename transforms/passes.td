@@ -45,7 +45,7 @@ def FoldIntoWeights : FunctionPass<"nn-fold-into-weights"> {
 
 def NameResults : FunctionPass<"nn-name-results"> {
   let summary = "Name the computed results that are no ONNX tensor, after their nodes";
-  let description = [{ Each f32 one is called `NODE#part`, with a number if that is taken. }];
+  let description = [{ Each f32 one is called `NODE#KIND`, with a number if that is taken. }];
 }
 
 def RaiseIntegers : FunctionPass<"nn-raise-integers"> {

@@ -1,5 +1,7 @@
 #include "driver/compile/build.h"
 
+#include "llvm/Support/xxhash.h"
+
 #include "artifact/reader.h"
 #include "artifact/writer.h"
 #include "codegen/codegen.h"
@@ -19,10 +21,22 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kCompiler = "quench " QUENCH_VERSION;
 
+/// Saved statistics hold it, so it must stay as it is.
+uint64_t hashOf(const std::map<std::string, ops::Tensor>& constants) {
+  uint64_t sum = 0;
+  for (const auto& [name, value] : constants) {
+    const std::span<const std::byte> bytes = value.view().bytes();
+    const llvm::StringRef chars(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    sum += llvm::xxh3_64bits(text(name, '=', llvm::xxh3_64bits(chars)));
+  }
+  return sum;
+}
+
 Result<Build> fromOnnx(const fs::path& path, const CompileOptions& options, Reporter& reporter) {
   QUENCH_ASSIGN(frontend::OnnxModel onnx, frontend::OnnxModel::load(path));
   Build build{
       .checkpoint = {.sourceBytes = onnx.fileBytes(),
+                     .constantsHash = hashOf(options.constants),
                      .image = options.image,
                      .provenance = {std::string(kCompiler), onnx.sha256(), recordImport(options)}}};
   build.checkpoint.states = options.states;

@@ -14,6 +14,7 @@ void forEachField(auto& checkpoint, auto visit) {
   visit("compiler", checkpoint.provenance.compiler);
   visit("source_sha256", checkpoint.provenance.sourceSha256);
   visit("source_bytes", checkpoint.sourceBytes);
+  visit("constants_hash", checkpoint.constantsHash);
   visit("options", checkpoint.provenance.options);
   visit("stage", checkpoint.stage);
   visit("precision", checkpoint.precision);

@@ -15,6 +15,8 @@ struct Checkpoint {
   Precision precision = Precision::f32;
   /// The size of the ONNX file.
   int64_t sourceBytes = 0;
+  /// Of the names and values of `--const`.
+  uint64_t constantsHash = 0;
   ops::ImageOptions image;
   std::vector<artifact::CalibratedRange> calibratedRanges;
   artifact::Provenance provenance;

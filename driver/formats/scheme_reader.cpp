@@ -97,6 +97,7 @@ class SchemeReader {
                 std::vector<quantization::TensorScheme>(numbering_.tensors().size())} {}
 
   Result<Scheme> read(Reporter& reporter) && {
+    QUENCH_TRY(checkGraph());
     const std::vector<std::string> layers = numbering_.opNames();
     const std::vector<std::string> tensors = numbering_.tensorNames();
     QUENCH_TRY(forEachEntry(root_.find("layers"), layers,
@@ -119,6 +120,17 @@ class SchemeReader {
   }
 
  private:
+  /// In another graph, a name such as `gru#linear#2` could stand for another layer.
+  Status checkGraph() const {
+    if (const JsonValue* graph = root_.find("graph")) {
+      QUENCH_ASSIGN(const std::string digest, graph->string());
+      QUENCH_REQUIRE(digest == numbering_.digest(), "was saved for a graph with other layers; ",
+                     "give the same model, --outputs, --const and shapes as then, or delete the ",
+                     "key 'graph' to go by the names alone");
+    }
+    return {};
+  }
+
   Status readLayer(size_t number, const JsonValue& entry) {
     QUENCH_TRY(entry.checkKeys({"kind", "precision"}));
     QUENCH_ASSIGN(const JsonValue* precision, entry.require("precision"));
@@ -184,8 +196,8 @@ Status checkHeader(const JsonValue& root) {
   QUENCH_ASSIGN(const int64_t number, version->integer());
   QUENCH_REQUIRE(number == kSchemeVersion, "is a scheme of version ", number,
                  ", but this Quench reads version ", kSchemeVersion);
-  return root.checkKeys({"quench_scheme", "source_sha256", "precision", "image", "input_ranges",
-                         "layers", "tensors", "channels", "weights"});
+  return root.checkKeys({"quench_scheme", "source_sha256", "graph", "precision", "image",
+                         "input_ranges", "layers", "tensors", "channels", "weights"});
 }
 
 Status restoreFrom(const JsonValue& root, Checkpoint& checkpoint, Reporter& reporter) {

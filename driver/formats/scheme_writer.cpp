@@ -96,9 +96,11 @@ void addWeights(Members& root, const Scheme& scheme, const Numbering& numbering,
 
 std::string writeScheme(const Scheme& scheme, mlir::func::FuncOp function,
                         const Checkpoint& checkpoint) {
+  const Numbering numbering(function);
   Members root;
   root.add("quench_scheme", kSchemeVersion)
       .addString("source_sha256", checkpoint.provenance.sourceSha256)
+      .addString("graph", numbering.digest())
       .addString("precision", toString(checkpoint.precision));
   if (const ops::ImageOptions& image = checkpoint.image; image != ops::ImageOptions()) {
     Members members;
@@ -117,7 +119,6 @@ std::string writeScheme(const Scheme& scheme, mlir::func::FuncOp function,
     inputs.addRange(range.input, {{range.low, range.high}});
   }
   root.add("input_ranges", inputs.inOneLine());
-  const Numbering numbering(function);
   addLayers(root, scheme, numbering, checkpoint.precision);
   addTensors(root, scheme, numbering);
   addWeights(root, scheme, numbering, function);

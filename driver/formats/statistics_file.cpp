@@ -8,7 +8,6 @@
 
 #include "data/npz.h"
 #include "driver/execution/samples.h"
-#include "ir/constants.h"
 
 namespace quench::driver {
 namespace {
@@ -59,22 +58,14 @@ Header headerFor(Measurements& measurements, mlir::func::FuncOp function,
   forEachField(measurements.statistics, [&](std::string_view name, const auto& field) {
     layout += text(name, field.size());
   });
-  // The provenance has the small values of --const, and the large ones are among these.
-  uint64_t constants = 0;
-  for (nn::ConstantOp constant : function.getOps<nn::ConstantOp>()) {
-    const ops::TensorView values = *nn::constantOf(constant);
-    if (values.element == ops::ElementType::f32 && !constant->use_empty()) {
-      constants +=
-          llvm::xxh3_64bits({reinterpret_cast<const uint8_t*>(values.data), values.bytes().size()});
-    }
-  }
+  layout += text(quantization::Numbering(function).digest(), checkpoint.constantsHash);
   const ops::ImageOptions& image = checkpoint.image;
   std::string reading = flagsOf(image);
   for (const artifact::StatePair& pair : checkpoint.states) {
     reading += text(pair.output, '=', pair.input, ',');
   }
   Header header{{llvm::xxh3_64bits(checkpoint.provenance.sourceSha256)},
-                {llvm::xxh3_64bits(text(layout, constants, checkpoint.provenance.options))},
+                {llvm::xxh3_64bits(layout)},
                 {llvm::xxh3_64bits(reading)},
                 {measurements.statistics.samples}};
   for (unsigned index = 0; index < function.getNumArguments(); ++index) {

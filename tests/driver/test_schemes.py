@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 
 from benchmarks.peer import sqnr_db
@@ -94,10 +95,66 @@ def test_a_retrained_model_does_not_get_the_old_weights(quench):
     assert saved.accuracy() > 10
 
 
+def test_what_onnx_does_not_name_goes_by_its_node_or_its_source(quench):
+    graph = Graph()
+    x = graph.op("Cast", graph.input([1, 3, 6, 6]), to=onnx.TensorProto.FLOAT16, name="half")
+    weights = graph.op("Cast", graph.weights(4, 3, 3, 3), to=onnx.TensorProto.FLOAT16)
+    x = graph.op("Cast", graph.op("Conv", x, weights, name="stem"), to=onnx.TensorProto.FLOAT)
+    x = graph.op("Add", graph.conv(x, 4, name="conv"), graph.weights(4, 4, 4), name="shift")
+    x = graph.op("Pow", graph.op("Reshape", x, [4, 16], name="rows"), 3.0, name="cube")
+    graph.output(graph.op("MatMul", x, graph.weights(16, 2), name="y"))
+    quench.compile(graph, graph.samples(2), "--save-scheme", "scheme.json")
+    scheme = json.loads((quench.folder / "scheme.json").read_text())
+    assert list(scheme["layers"]) == ["stem", "conv", "shift", "cube", "cube#mul", "y"]
+    generated = [name for name in scheme["tensors"] if "#" in name]
+    assert generated == [
+        "half#cast",
+        "half#transpose",
+        "shift#constant",
+        "cube#mul",
+        "cube#transpose",
+    ]
+
+
+def two_directions(*order):
+    """Two layers with one name, as the directions of a recurrent node have."""
+    graph = Graph()
+    x = graph.input([1, 8])
+    for node in order:
+        graph.op("MatMul", x, graph.weights(8, 8), name=node)
+    for node in graph.model.graph.node:
+        node.name = "both"
+    return graph.output("forward", "backward")
+
+
+def test_a_numbered_name_never_passes_to_another_layer(quench):
+    graph = two_directions("forward", "backward")
+    quench.compile(graph, graph.samples(4), "--save-scheme", "scheme.json", "--effort", "plain")
+    scheme = json.loads((quench.folder / "scheme.json").read_text())
+    assert list(scheme["layers"]) == ["both", "both#linear"]
+    quench.compile(two_directions("backward", "forward"))
+    command = ("compile", "model.onnx", "-o", "model.qm", "--scheme", "scheme.json")
+    assert "delete the key 'graph'" in quench.refusal(*command)
+    del scheme["graph"]
+    (quench.folder / "scheme.json").write_text(json.dumps(scheme))
+    quench(*command)
+
+
+def test_a_scheme_serves_another_size_of_the_same_graph(quench):
+    graph = Graph()
+    graph.output(graph.conv(graph.op("Relu", graph.conv(graph.input([1, 3, "h", 8]), 4)), 2))
+    samples = {"x": np.float32(graph.random.normal(size=(4, 1, 3, 8, 8)))}
+    quench.compile(graph, samples, "--save-scheme", "scheme.json")
+    expected = quench.run(samples)
+    quench.compile(graph, None, "--scheme", "scheme.json", "--dim", "h=4..16")
+    np.testing.assert_equal(quench.run(samples), expected)
+
+
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
         (("quench_scheme",), 2, "version 2"),
+        (("graph",), "0123456789abcdef", "a graph with other layers"),
         (("layer",), {}, "'layers'"),
         (("layers", "frist"), {"precision": "f32"}, "nearest are 'first'"),
         (("layers", "first", "precision"), "int3", "'int3' is not one of"),

@@ -147,6 +147,17 @@ def test_saved_schemes_and_statistics_give_the_same_results(quench, install):
         np.testing.assert_equal(quench.run(samples), expected)
 
 
+def test_statistics_serve_a_target_that_rounds_no_other_results(quench, install):
+    install(ops=INTEGER_OPS)
+    graph = Graph()
+    x = graph.op("Relu", graph.conv(graph.input([1, 4, 8, 8]), 4))
+    samples = graph.output(graph.conv(x, 4)).samples(4)
+    quench.compile(graph, samples, *NPU, "--save-stats", "s.npz")
+    expected = quench.run(samples)
+    quench(*COMPILE, *NPU, "--stats", "s.npz", "--max-scratch", 2**20)
+    np.testing.assert_equal(quench.run(samples), expected)
+
+
 def test_channels_are_equalized_for_a_shared_weight_scale(quench, install):
     install(ops=INTEGER_OPS, quantization={"weights": "per_tensor"})
     graph = Graph()

@@ -1,4 +1,4 @@
-#include "driver/plugin_check/child_process.h"
+#include "driver/execution/child_process.h"
 
 #include <algorithm>
 #include <array>
@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-namespace quench::driver::plugin_check {
+namespace quench::driver {
 namespace {
 
 /// Each message ends in a NUL, and an empty one says that the work is done.
@@ -45,12 +45,13 @@ void sendTo(int pipe, std::string_view message) {
 
 enum class Ending : uint8_t { done, closed, silent };
 
-Ending listenTo(int pipe, const Messenger& receive, std::chrono::milliseconds patience) {
+Ending listenTo(int pipe, const Messenger& receive,
+                std::optional<std::chrono::milliseconds> patience) {
   std::string pending;
   std::array<char, 4096> chunk;
   while (true) {
     pollfd readable{pipe, POLLIN, 0};
-    const int ready = poll(&readable, 1, static_cast<int>(patience.count()));
+    const int ready = poll(&readable, 1, patience ? static_cast<int>(patience->count()) : -1);
     if (ready == 0) {
       return Ending::silent;
     }
@@ -72,7 +73,8 @@ Ending listenTo(int pipe, const Messenger& receive, std::chrono::milliseconds pa
 }  // namespace
 
 Result<std::optional<Mishap>> runInChild(const std::function<void(const Messenger& send)>& work,
-                                         const Messenger& receive, std::chrono::seconds patience) {
+                                         const Messenger& receive,
+                                         std::optional<std::chrono::seconds> patience) {
   std::array<int, 2> ends{};
   QUENCH_REQUIRE(pipe2(ends.data(), O_CLOEXEC) == 0, "cannot make a pipe: ", std::strerror(errno));
   std::fflush(nullptr);
@@ -95,8 +97,8 @@ Result<std::optional<Mishap>> runInChild(const std::function<void(const Messenge
   if (ending == Ending::done) {
     return std::nullopt;
   }
-  if (ending == Ending::silent) {
-    return Mishap{text("did not return within ", patience.count(), " s"), true};
+  if (ending == Ending::silent && patience) {
+    return Mishap{text("did not return within ", patience->count(), " s"), true};
   }
   return Mishap{WIFSIGNALED(status) ? text("crashed (", strsignal(WTERMSIG(status)), ")")
                                     : text("ended the process with status ", WEXITSTATUS(status))};
@@ -112,4 +114,4 @@ void runHere(const std::function<void(const Messenger& send)>& work, const Messe
   close(output);
 }
 
-}  // namespace quench::driver::plugin_check
+}  // namespace quench::driver

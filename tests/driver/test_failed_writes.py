@@ -1,10 +1,12 @@
 """Every command that writes, on a full disk, in a read-only folder, and killed as it writes."""
 
 import shutil
+import subprocess
 
 import onnx
 import pytest
 
+from benchmarks.product import program
 from tests.support.command import Quench
 from tests.support.mishaps import KILLED, bound_by_permissions, contents_of, disk_full_at, killed_at
 from tests.support.onnx_graph import Graph
@@ -124,3 +126,20 @@ def test_a_full_device_is_an_error_as_a_file_and_as_standard_output(quench, out)
     assert "no space left" in quench.refusal("compile", "model.onnx", "-o", "/dev/full")
     redirected = Quench(quench.folder, ("sh", "-c", '"$@" > /dev/full', "sh"))
     assert "cannot write to standard output" in redirected.refusal("inspect", "model.qm")
+
+
+def test_quench_opt_leaves_the_old_file_if_it_fails(quench, out):
+    quench("compile", "model.onnx", "--save-after", "import", "-o", "model.mlirbc")
+    (quench.folder / "bad.mlir").write_text("func.func @main(")
+
+    def status_of(source, prefix=()):
+        command = [*prefix, program("quench-opt").resolve(), source, "-o", out / "model.mlir"]
+        return subprocess.run(command, cwd=quench.folder, capture_output=True).returncode
+
+    assert status_of("model.mlirbc") == 0
+    old = contents_of(out)
+    assert b"nn.conv" in old["model.mlir"]
+    assert status_of("bad.mlir") == 1
+    assert status_of("model.mlirbc", disk_full_at(100)) == 1
+    assert status_of("model.mlirbc", killed_at(100)) == KILLED
+    assert contents_of(out) == old

@@ -113,6 +113,11 @@ class Exporter {
     const auto isAmong = [&](const std::vector<Draft::Port>& ports) {
       return std::ranges::count(ports, tensor, &Draft::Port::tensor) != 0;
     };
+    for (const Draft::Port& input : draft_.graph.inputs) {
+      require(input.tensor == tensor || draft_.tensors[input.tensor].name != name, "output '", name,
+              "' is no longer the input of that name, as with --frame, and ONNX has one tensor ",
+              "for each name; rename it with an Identity node, or leave it out with --outputs");
+    }
     const bool isPort = isAmong(draft_.graph.inputs) || isAmong(draft_.graph.outputs);
     if (isPort ? draft_.tensors[tensor].name != name
                : draft_.tensors[tensor].constant.has_value()) {

@@ -1,5 +1,7 @@
 #include "driver/cli/arguments.h"
 
+#include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "data/files.h"
@@ -29,8 +31,8 @@ void addDeployment(const Command& command, driver::Deployment& deployment) {
       });
   command.addFlag("--exclusive-fast-memory", "Share the device's fast memory with no other model",
                   [&devices](bool on) { devices.holdsFastMemory = on; });
-  command.addInteger("--max-scratch", devices.maxScratch, 0, INT64_MAX,
-                     "Refuse a region that needs more bytes of device scratch");
+  addByteCount(command, "--max-scratch", devices.maxScratch,
+               "Refuse a region that needs more device scratch");
   command.addText("--cache-dir", devices.cacheFolder, "DIR",
                   "Where compiled device programs are kept");
   command
@@ -89,6 +91,23 @@ Status checkSavedFiles(const driver::CompileOptions& options, const fs::path& mo
                    ": is named for two outputs");
   }
   return {};
+}
+
+void warnIfForUnitPixels(const ops::ImageOptions& image, Terminal& terminal) {
+  const auto isFraction = [](float value) { return value > 0 && value < 1; };
+  if (!std::ranges::all_of(image.mean, isFraction) ||
+      !std::ranges::all_of(image.deviation, [](float value) { return value > 0 && value <= 1; })) {
+    return;
+  }
+  const auto forBytes = [](const auto& values) {
+    std::vector<double> scaled(values.size());
+    std::ranges::transform(values, scaled.begin(),
+                           [](double value) { return std::round(value * 255 * 1000) / 1000; });
+    return join(scaled, ",");
+  };
+  terminal.warning(text("--mean and --std apply to pixels in 0..255; if these values are for ",
+                        "pixels in 0..1, give --mean ", forBytes(image.mean), " --std ",
+                        forBytes(image.deviation)));
 }
 
 }  // namespace quench::cli

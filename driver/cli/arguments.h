@@ -5,6 +5,7 @@
 
 #include "driver/cli/command_line.h"
 #include "driver/execution/engine.h"
+#include "driver/options/byte_count.h"
 #include "driver/options/options.h"
 
 namespace quench::cli {
@@ -18,6 +19,15 @@ void addThreads(const Command& command, Count& threads) {
 template <class Kind>
 void addEngine(const Command& command, Kind& kind, const std::string& help) {
   command.addEnum<driver::EngineKind>("--engine", kind, "runtime|simulator", help);
+}
+
+template <class Count>
+void addByteCount(const Command& command, const std::string& name, Count& target,
+                  const std::string& help) {
+  command.add(name, "BYTES", help, [name, &target](const std::string& value) -> Status {
+    QUENCH_ASSIGN(target, within(driver::parseByteCount(value), name));
+    return {};
+  });
 }
 
 /// The flags for cores and devices.
@@ -37,5 +47,8 @@ std::vector<std::filesystem::path> inputsOf(const std::filesystem::path& model,
 /// Checks the files that the options name to be written. None may be another, or `output`.
 Status checkSavedFiles(const driver::CompileOptions& options, const std::filesystem::path& model,
                        const std::filesystem::path& output);
+
+/// Most training code states its mean and deviation for pixels in 0..1.
+void warnIfForUnitPixels(const ops::ImageOptions& image, Terminal& terminal);
 
 }  // namespace quench::cli

@@ -122,7 +122,7 @@ void addBench(const Command& program) {
                   "Time the first sample of this, instead of noise");
   addThreads(command, request->threads);
   addDeployment(command, request->deployment);
-  command.add("--seconds", "S", "How long to keep running. The default is 1",
+  command.add("--seconds", "SECONDS", "How long to keep running. The default is 1",
               [=](const std::string& word) -> Status {
                 const char* last = word.data() + word.size();
                 const auto [end, error] = std::from_chars(word.data(), last, request->seconds);

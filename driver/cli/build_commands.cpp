@@ -36,6 +36,7 @@ void setBuildingAction(const Command& command, const std::string& outputKind,
     const auto& [model, output, options, stage] = *arguments;
     QUENCH_TRY(checkOutput(output, inputsOf(model, options), product, "-o"));
     QUENCH_TRY(checkSavedFiles(options, model, output));
+    warnIfForUnitPixels(options.image, terminal);
     if (dryRun.isGiven()) {
       QUENCH_TRY(driver::checkWithoutModel(options));
       return std::string(json.isGiven() ? "{}\n" : "The options are valid.\n");
@@ -55,6 +56,10 @@ void addCompile(const Command& program) {
   setBuildingAction(
       command, "OUT.qm", "artifact",
       [](const BuildArguments& arguments, Terminal& terminal) -> Result<driver::Compiled> {
+        if (arguments.output.extension() == ".onnx") {
+          terminal.warning(
+              text(arguments.output.string(), " will be an artifact; quench export writes ONNX"));
+        }
         QUENCH_ASSIGN(driver::Compiled compiled,
                       driver::compile(arguments.model, arguments.options, terminal));
         QUENCH_TRY(data::writeFile(arguments.output, compiled.artifact));

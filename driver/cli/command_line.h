@@ -26,6 +26,8 @@ class Argument {
 
   Argument required() const;
   Argument repeats() const;
+  /// What stands for the value in the help.
+  Argument kind(const std::string& word) const;
   /// The other has been added already.
   Argument excludes(const std::string& other) const;
   bool isGiven() const;

@@ -96,7 +96,7 @@ std::string listCases(const Report& report, Verdict verdict, std::string_view ti
     lines += text("  case ", outcome->number, " (", outcome->subject, ", ", outcome->description,
                   "): ", printable(outcome->reason), "\n");
     for (const std::string& op : outcome->ops) {
-      lines += text("    ", op, "\n");
+      lines += text("    ", printable(op), "\n");
     }
   }
   return lines;
@@ -117,7 +117,8 @@ void addCheck(const Command& plugin) {
       "check", "Try a plugin on both sides of each limit of its manifest, against the simulator",
       "my-npu --json");
   command.addText("name", request->target, "NAME", "A target on QUENCH_PLUGIN_PATH").required();
-  command.addInteger("--device", request->device, 0, INT32_MAX, "Which device. The default is 0");
+  command.addInteger("--device", request->device, 0, INT32_MAX, "Which device. The default is 0")
+      .kind("INDEX");
   command
       .add("--target-option", "KEY=VALUE", "Set an option that the manifest declares",
            [=](const std::string& setting) {
@@ -130,7 +131,8 @@ void addCheck(const Command& plugin) {
                      "Run only this case, and in this process, for a debugger");
   command
       .addInteger("--timeout", request->timeoutSeconds, 1, 86'400,
-                  "The seconds that one call of the plugin may take. The default is 120")
+                  "How long one call of the plugin may take. The default is 120")
+      .kind("SECONDS")
       .excludes("--case");
   command.addText("--dump-dir", request->dumpFolder, "DIR",
                   "Keep the regions, inputs and right outputs of the first failures");

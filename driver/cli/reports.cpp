@@ -63,7 +63,11 @@ void addOverview(Table& table, const driver::Inspection& inspection) {
   }
   const std::string work = text(inspection.ops.size(), " ops, ", scaled(multiplyAdds, "MAC"));
   if (integerOps == 0) {
-    table.add({"Work", work + ", not quantized"});
+    const auto narrow = std::ranges::find_if(
+        inspection.ops, [](const OpSummary& op) { return op.weights.starts_with("int"); });
+    table.add({"Work", narrow == inspection.ops.end()
+                           ? work + ", not quantized"
+                           : text(work, ", in float with ", narrow->weights, " weights")});
     return;
   }
   table.add({"Work", text(work, "; on integers: ", integerOps, " ops, ",

@@ -23,6 +23,7 @@ Status settleChoice(SplitArguments& arguments) {
   QUENCH_REQUIRE(!lists || (request.folder.empty() && !request.writesOnnx && !request.writesMlir),
                  "--list writes nothing; leave out -o, --onnx and --mlir");
   QUENCH_REQUIRE(lists || !request.folder.empty(), "give the folder for the parts with -o");
+  QUENCH_REQUIRE(maxMemory != 0, "--max-memory must be above 0");
   auto& choice = arguments.request.choice;
   if (cutsAll) {
     choice = driver::AllCuts{};
@@ -48,8 +49,8 @@ void addChoices(const Command& command, SplitArguments& arguments) {
       .repeats();
   command.addInteger("--parts", arguments.parts, 1, INT32_MAX,
                      "Make this many parts, of about equal time");
-  command.addInteger("--max-memory", arguments.maxMemory, 1, INT64_MAX,
-                     "Make parts that each load and run in this many bytes");
+  addByteCount(command, "--max-memory", arguments.maxMemory,
+               "Make parts that each load and run in this much memory, such as 4MB");
   command.addFlag("--all", "Cut everywhere that --list shows",
                   [&](bool on) { arguments.cutsAll = on; });
 }
@@ -78,6 +79,7 @@ void addSplit(const Command& program) {
     QUENCH_TRY(settleChoice(*arguments));
     const driver::SplitRequest& settled = arguments->request;
     QUENCH_TRY(checkSavedFiles(settled.options, settled.model, settled.folder));
+    warnIfForUnitPixels(settled.options.image, terminal);
     return arguments->lists
                ? report(driver::listCuts(settled.model, settled.options, terminal), json.isGiven())
                : report(driver::split(settled, terminal), json.isGiven());

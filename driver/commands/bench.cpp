@@ -2,37 +2,20 @@
 
 #include <cmath>
 #include <map>
-#include <random>
 
 #include "driver/execution/samples.h"
 #include "driver/execution/timing.h"
+#include "golden/inputs.h"
 #include "runtime/session.h"
 
 namespace quench::driver {
 namespace {
 
 constexpr size_t kMinRuns = 5;
+// Each run's time is kept, and a tiny model makes this many in a second.
+constexpr size_t kMaxRuns = 10'000'000;
 // A profile keeps a time for each step of each run, and its medians settle long before this.
 constexpr size_t kMaxProfiledRuns = 1000;
-
-/// Noise within the calibrated range for floats, and zeros for the rest, which may be indices.
-std::vector<ops::Tensor> madeUpInputs(const artifact::Program& program) {
-  std::vector<ops::Tensor> inputs = allocate(program.graph, program.graph.inputs);
-  std::minstd_rand random;  // Unseeded, for the same input every time.
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    if (inputs[index].element() != ops::ElementType::f32) {
-      continue;
-    }
-    const auto found = std::ranges::find(program.calibratedRanges, program.graph.inputs[index].name,
-                                         &artifact::CalibratedRange::input);
-    const auto range =
-        found == program.calibratedRanges.end() ? artifact::CalibratedRange{"", 0, 1} : *found;
-    for (float& value : inputs[index].as<float>()) {
-      value = std::lerp(range.low, range.high, std::generate_canonical<float, 24>(random));
-    }
-  }
-  return inputs;
-}
 
 /// Repeats `run`, and gives the time of each repetition.
 Result<std::vector<double>> repeat(const std::function<Status()>& run, double seconds,
@@ -116,7 +99,7 @@ Result<std::vector<ops::Tensor>> chooseInputs(const BenchRequest& request,
                                               const artifact::Program& program,
                                               Reporter& reporter) {
   if (!request.data) {
-    return madeUpInputs(program);
+    return golden::makeUpInputs(program);
   }
   QUENCH_ASSIGN(const auto samples,
                 openSamples(*request.data, program.graph, program.image, reporter, program.states));
@@ -145,12 +128,14 @@ Result<Benchmark> bench(const BenchRequest& request, Reporter& reporter) {
   };
 
   const Clock::time_point first = Clock::now();
-  QUENCH_TRY(run(nullptr));
+  const Status ran = run(nullptr);
+  QUENCH_REQUIRE(ran.ok(), ran.error().message(),
+                 request.data ? "" : "; the input was noise, so give a sample with --data");
   Benchmark result{std::string(model->instructionSet()), session->threads(),
                    loadMs + millisecondsSince(first)};
   QUENCH_ASSIGN(
       const std::vector<double> times,
-      repeat(std::bind_front(run, nullptr), request.seconds, SIZE_MAX, "Timing", reporter));
+      repeat(std::bind_front(run, nullptr), request.seconds, kMaxRuns, "Timing", reporter));
   result.setTimes(times);
   result.workspaceBytes = runtime::Session::workspaceBytes(*model, options);
   result.devices = model->devices();

@@ -108,7 +108,7 @@ Result<Embedded> embed(const EmbedRequest& request) {
                  ": the name of the source must end in .c");
   QUENCH_ASSIGN(const std::string name, nameOf(request));
   QUENCH_TRY(checkHeader(request.header()));
-  QUENCH_ASSIGN(const auto model, loadArtifact(request.artifact));
+  QUENCH_ASSIGN(const auto model, loadArtifact(request.artifact, {runtime::RegionUse::none}));
   const artifact::Program& program = model->program();
   QUENCH_REQUIRE(isMicrocontroller(program.cpu), request.artifact.string(),
                  ": it is not for a microcontroller; compile it with --cpu cortex-m4 or the like");

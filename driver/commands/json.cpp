@@ -1,5 +1,7 @@
 #include "driver/commands/json.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include "driver/commands/embed.h"
 #include "driver/commands/target_list.h"
 #include "driver/compare/blame.h"
@@ -9,59 +11,57 @@
 namespace quench::driver {
 namespace {
 
-/// A symbolic dimension is a string.
-Json describeShape(const ops::Shape& shape) {
-  return listOf(shape, [](const ops::Dim& dim) {
-    return dim.isConstant() ? Json(dim.value()) : Json(toString(dim));
-  });
-}
-
-Json describePort(const PortSummary& port) {
-  Json json{{"name", port.name},
-            {"type", toString(port.type.element)},
-            {"shape", describeShape(port.type.shape)}};
-  if (port.quantization) {
-    json.update(
-        {{"scale", port.quantization->scale}, {"zero_point", port.quantization->zeroPoint}});
-  }
-  return json;
+Json describeSummary(const PortSummary& port) {
+  return describePort(port.name, port.type, port.quantization);
 }
 
 Json describeImage(const ops::ImageOptions& image) {
-  Json json{{"mean", listOf(image.mean, std::identity())},
-            {"std", listOf(image.deviation, std::identity())},
-            {"color", toString(image.color)},
-            {"resize", toString(image.fit)}};
-  if (image.frame) {
-    json["frame"] = {image.frame->width, image.frame->height};
-    json["frame_color"] = toString(image.frameColor);
-  }
-  return json;
+  return {{"mean", listOf(image.mean, std::identity())},
+          {"std", listOf(image.deviation, std::identity())},
+          {"color", toString(image.color)},
+          {"resize", toString(image.fit)},
+          {"frame", image.frame ? Json{image.frame->width, image.frame->height} : Json()},
+          {"frame_color", image.frame ? Json(toString(image.frameColor)) : Json()}};
 }
 
 Json describeOp(const OpSummary& op) {
   return {{"name", op.name},
           {"kind", op.kind},
           {"precision", op.precision},
-          {"weights", op.weights.empty() ? Json() : Json(op.weights)},
+          {"weights", nullIfEmpty(op.weights)},
           {"target", op.target},
           {"type", toString(op.result.element)},
           {"shape", describeShape(op.result.shape)},
           {"macs", op.multiplyAdds},
           {"fused", op.fused},
           {"fixed_point", op.fixedPoint},
-          {"region", op.region ? Json(*op.region) : Json()},
-          {"reason", op.reason.empty() ? Json() : Json(op.reason)}};
+          {"region", orNull(op.region)},
+          {"reason", nullIfEmpty(op.reason)}};
+}
+
+/// As a manifest writes it.
+Json describeSetting(const ops::TargetOption& option, const std::string& value) {
+  int64_t number = 0;
+  if (option.type == ops::OptionType::integer && llvm::to_integer(value, number, 10)) {
+    return number;
+  }
+  return option.type == ops::OptionType::boolean ? Json(value == "true") : Json(value);
 }
 
 Json describeTarget(const artifact::Target& target) {
-  return {{"name", target.name}, {"version", target.version}, {"options", target.options}};
+  Json options = Json::object();
+  for (const ops::TargetOption& option : target.declaredOptions) {
+    if (const auto found = target.options.find(option.name); found != target.options.end()) {
+      options[option.name] = describeSetting(option, found->second);
+    }
+  }
+  return {{"name", target.name}, {"version", target.version}, {"options", options}};
 }
 
 Json describeRegion(const RegionSummary& region) {
   return {{"target", region.target},
           {"first_op", region.firstOp},
-          {"ops", region.ops},
+          {"op_count", region.ops},
           {"input_bytes", region.inputBytes},
           {"output_bytes", region.outputBytes},
           {"blob_bytes", region.blobBytes},
@@ -75,17 +75,17 @@ Json describeOption(const ops::TargetOption& option, const std::string& help) {
   return {{"name", option.name},
           {"type", toString(option.type)},
           {"phase", toString(option.phase)},
-          {"default", option.defaultValue},
+          {"default", describeSetting(option, option.defaultValue)},
           {"min", option.least == unbounded.least ? Json() : Json(option.least)},
           {"max", option.most == unbounded.most ? Json() : Json(option.most)},
           {"choices", option.choices},
-          {"help", help}};
+          {"help", nullIfEmpty(help)}};
 }
 
 Json describeDevice(const DeviceSummary& device) {
   return {{"index", device.index},
           {"name", device.name},
-          {"driver", device.driver},
+          {"driver_version", nullIfEmpty(device.driver)},
           {"fast_bytes", device.fastBytes}};
 }
 
@@ -93,13 +93,13 @@ Json describeInstalled(const TargetSummary& target) {
   const targets::Manifest& manifest = target.manifest;
   return {{"name", manifest.name},
           {"available", target.isAvailable()},
-          {"compiles", !target.compileFailure},
-          {"runs", !target.runFailure},
-          {"reason", target.isAvailable() ? Json() : Json(target.reason())},
-          {"version", manifest.version},
-          {"description", manifest.description},
+          {"can_compile", !target.compileFailure},
+          {"can_run", !target.runFailure},
+          {"reason", nullIfEmpty(target.reason())},
+          {"version", nullIfEmpty(manifest.version)},
+          {"description", nullIfEmpty(manifest.description)},
           {"simulated", manifest.isSimulated},
-          {"folder", target.folder},
+          {"dir", nullIfEmpty(target.folder)},
           {"devices", listOf(target.devices, describeDevice)},
           {"options", listOf(manifest.options, [&](const ops::TargetOption& option) {
              return describeOption(option, target.helpOf(option));
@@ -107,21 +107,22 @@ Json describeInstalled(const TargetSummary& target) {
 }
 
 Json describeError(const TensorError& error) {
-  Json json{{"name", error.name},
-            {"sqnr_db", error.meter.sqnrDb()},
-            {"cosine", error.meter.cosine()},
-            {"max_error", error.meter.maxError()}};
-  if (const std::optional<size_t> axis = error.channels.axis()) {
-    json["channel_axis"] = *axis;
-  }
-  json["worst_channels"] = listOf(error.channels.worst(), [](const ChannelError& each) {
+  const auto describeChannel = [](const ChannelError& each) {
     return Json{{"channel", each.channel}, {"sqnr_db", each.sqnrDb}};
-  });
-  if (!error.kind.empty()) {
-    json.update({{"tensor", error.tensor},
-                 {"kind", error.kind},
-                 {"own_sqnr_db", error.own ? Json(error.own->sqnrDb()) : Json()}});
-  }
+  };
+  return {{"name", error.name},
+          {"sqnr_db", error.meter.sqnrDb()},
+          {"cosine", error.meter.cosine()},
+          {"max_error", error.meter.maxError()},
+          {"channel_axis", orNull(error.channels.axis())},
+          {"worst_channels", listOf(error.channels.worst(), describeChannel)}};
+}
+
+Json describeLayer(const TensorError& layer) {
+  Json json = describeError(layer);
+  json.update({{"tensor", layer.tensor},
+               {"kind", layer.kind},
+               {"own_sqnr_db", orNull(layer.own, &ErrorMeter::sqnrDb)}});
   return json;
 }
 
@@ -133,25 +134,36 @@ Json describeBlame(const TensorError* layer) {
           {"rule", Json::parse(ruleFor(*layer->blame))}};
 }
 
-Json describe(const Comparison& comparison) {
-  const auto share = [&](size_t count) {
-    return static_cast<double>(count) / static_cast<double>(comparison.samples);
-  };
-  Json json{{"samples", comparison.samples},
-            {"outputs", listOf(comparison.outputs, describeError)}};
-  if (comparison.agreements) {
-    json["top1_agreement"] = share(*comparison.agreements);
+double shareOf(size_t count, const Comparison& comparison) {
+  return static_cast<double>(count) / static_cast<double>(comparison.samples);
+}
+
+/// What needs no labels and no layers.
+Json describeOutputs(const Comparison& comparison) {
+  const auto share = [&](size_t count) { return shareOf(count, comparison); };
+  return {{"samples", comparison.samples},
+          {"outputs", listOf(comparison.outputs, describeError)},
+          {"top1_agreement", orNull(comparison.agreements, share)}};
+}
+
+Json describeBudget(const BudgetOutcome& budget) {
+  return {{"met", budget.met},
+          {"samples", budget.samples},
+          {"worst_output", budget.worstOutput},
+          {"sqnr_db", budget.sqnrDb},
+          {"top1_drop_points", orNull(budget.drop)}};
+}
+
+Json describeStep(const StepTime& step) {
+  Json members = listOf(step.ops, describeOp);
+  for (size_t member = 0; member < members.size(); ++member) {
+    members[member]["device_ms"] =
+        member < step.deviceMs.size() ? Json(step.deviceMs[member]) : Json();
   }
-  if (comparison.floatHits) {
-    for (const auto& [k, count] :
-         {std::pair(size_t{1}, &Hits::top1), {comparison.k, &Hits::topK}}) {
-      json[text("top", k)] = {{"float", share(*comparison.floatHits.*count)},
-                              {"artifact", share(*comparison.artifactHits.*count)}};
-    }
-  }
-  json["blamed"] = listOf(blamedLayers(comparison.layers), describeBlame);
-  json["layers"] = listOf(comparison.layers, describeError);
-  return json;
+  return {{"name", step.ops.front().name},
+          {"kernel", step.kernel},
+          {"p50_ms", step.medianMs},
+          {"ops", members}};
 }
 
 Json describe(const std::optional<BareMetalMemory>& memory) {
@@ -170,15 +182,15 @@ Json describe(const Inspection& inspection) {
           {"live_bytes", inspection.liveBytes},
           {"scratch_bytes", inspection.scratchBytes},
           {"instruction_set", inspection.instructionSet},
-          {"cpu", inspection.cpu.empty() ? Json() : Json(inspection.cpu)},
+          {"cpu", nullIfEmpty(inspection.cpu)},
           {"bare_metal", describe(bareMetalMemoryOf(inspection))},
           {"exact", inspection.exact},
           {"compiler", inspection.provenance.compiler},
           {"source_sha256", inspection.provenance.sourceSha256},
           {"options", options.is_object() ? options : Json::object()},
           {"image", describeImage(inspection.image)},
-          {"inputs", listOf(inspection.inputs, describePort)},
-          {"outputs", listOf(inspection.outputs, describePort)},
+          {"inputs", listOf(inspection.inputs, describeSummary)},
+          {"outputs", listOf(inspection.outputs, describeSummary)},
           {"states", listOf(inspection.states, describeState)},
           {"targets", listOf(inspection.targets, describeTarget)},
           {"regions", listOf(inspection.regions, describeRegion)},
@@ -188,50 +200,34 @@ Json describe(const Inspection& inspection) {
 
 }  // namespace
 
-/// ONNX names are meant to be UTF-8, but nothing enforces that.
-std::string render(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-Json describeTensor(const ops::Value& value) {
-  Json json = describePort({value.name, value.type, value.quantization});
-  if (!value.channelFactors.empty()) {
-    json["channel_factors"] = value.channelFactors;
-  }
-  return json;
-}
-
-Json describeState(const artifact::StatePair& pair) {
-  return {{"output", pair.output}, {"input", pair.input}};
-}
-
 std::string toJson(const Compiled& compiled) {
   Json json = describe(compiled.inspection);
-  if (compiled.accuracy) {
-    json["accuracy"] = describe(*compiled.accuracy);
-    json["accuracy"].erase("blamed");
-    json["accuracy"].erase("layers");
-  }
-  if (const std::optional<BudgetOutcome>& budget = compiled.budget) {
-    json["budget"] = {{"met", budget->met},
-                      {"samples", budget->samples},
-                      {"worst_output", budget->worstOutput},
-                      {"sqnr_db", budget->sqnrDb},
-                      {"top1_drop", budget->drop ? Json(*budget->drop) : Json()}};
-  }
+  json["accuracy"] = orNull(compiled.accuracy, describeOutputs);
+  json["budget"] = orNull(compiled.budget, describeBudget);
   return render(json);
 }
 
 std::string toJson(const Written& written) {
-  const auto describeFile = [](const WrittenFile& file) {
-    return Json{{"path", file.path.string()}, {"bytes", file.bytes}};
-  };
   return render({{"stage", toString(written.stage)},
                  {"precision", written.precision ? Json(toString(*written.precision)) : Json()},
-                 {"files", listOf(written.files, describeFile)}});
+                 {"files", listOf(written.files, [](const WrittenFile& file) {
+                    return describeFile(file.path, file.bytes);
+                  })}});
 }
 
-std::string toJson(const Comparison& comparison) { return render(describe(comparison)); }
+std::string toJson(const Comparison& comparison) {
+  Json json = describeOutputs(comparison);
+  for (const auto& [k, count] : {std::pair(size_t{1}, &Hits::top1), {comparison.k, &Hits::topK}}) {
+    json[text("top", k)] =
+        comparison.floatHits && comparison.artifactHits
+            ? Json{{"float", shareOf(*comparison.floatHits.*count, comparison)},
+                   {"artifact", shareOf(*comparison.artifactHits.*count, comparison)}}
+            : Json();
+  }
+  json["blamed"] = listOf(blamedLayers(comparison.layers), describeBlame);
+  json["layers"] = listOf(comparison.layers, describeLayer);
+  return render(json);
+}
 
 std::string toJson(const Inspection& inspection) { return render(describe(inspection)); }
 
@@ -245,48 +241,37 @@ std::string toJson(const Embedded& embedded) {
 }
 
 std::string toJson(const Benchmark& benchmark) {
-  Json json{{"cold_ms", benchmark.coldMs},
-            {"p50_ms", benchmark.medianMs},
-            {"p90_ms", benchmark.p90Ms},
-            {"min_ms", benchmark.minMs},
-            {"runs", benchmark.runs},
-            {"threads", benchmark.threads},
-            {"instruction_set", benchmark.instructionSet},
-            {"workspace_bytes", benchmark.workspaceBytes}};
-  if (!benchmark.profile.empty()) {
-    json["profile"] = listOf(benchmark.profile, [](const StepTime& step) {
-      Json members = listOf(step.ops, describeOp);
-      for (size_t member = 0; member < step.deviceMs.size(); ++member) {
-        members[member]["device_ms"] = step.deviceMs[member];
-      }
-      return Json{{"name", step.ops.front().name},
-                  {"kernel", step.kernel},
-                  {"p50_ms", step.medianMs},
-                  {"ops", members}};
-    });
-  }
-  if (!benchmark.devices.empty()) {
-    json["devices"] = listOf(benchmark.devices, [](const runtime::DeviceInUse& device) {
-      return Json{{"target", device.target}, {"index", device.index}, {"name", device.name}};
-    });
-    json["device_cache"] = {{"hits", benchmark.deviceCache.hits},
-                            {"misses", benchmark.deviceCache.misses}};
-  }
-  return render(json);
+  const auto describeInUse = [](const runtime::DeviceInUse& device) {
+    return Json{{"target", device.target}, {"index", device.index}, {"name", device.name}};
+  };
+  const Json cache{{"hits", benchmark.deviceCache.hits}, {"misses", benchmark.deviceCache.misses}};
+  return render({{"cold_ms", benchmark.coldMs},
+                 {"p50_ms", benchmark.medianMs},
+                 {"p90_ms", benchmark.p90Ms},
+                 {"min_ms", benchmark.minMs},
+                 {"runs", benchmark.runs},
+                 {"threads", benchmark.threads},
+                 {"instruction_set", benchmark.instructionSet},
+                 {"workspace_bytes", benchmark.workspaceBytes},
+                 {"profile", listOf(benchmark.profile, describeStep)},
+                 {"devices", listOf(benchmark.devices, describeInUse)},
+                 {"device_cache", benchmark.devices.empty() ? Json() : cache}});
 }
 
 std::string toJson(const TargetList& list) {
-  return render({{"targets", listOf(list.targets, describeInstalled)}, {"folders", list.folders}});
+  return render(
+      {{"targets", listOf(list.targets, describeInstalled)}, {"plugin_dirs", list.folders}});
 }
 
 std::string dumpIndexJson(const ops::Graph& graph, std::span<const ops::ValueId> tensors,
                           const std::function<std::string(ops::ValueId)>& fileNameOf) {
-  const auto describeFile = [&](ops::ValueId id) {
+  constexpr int kVersion = 1;
+  const auto describeDumped = [&](ops::ValueId id) {
     Json json = describeTensor(graph.values[id]);
     json["file"] = fileNameOf(id);
     return json;
   };
-  return render({{"tensors", listOf(tensors, describeFile)}});
+  return render({{"quench_dump", kVersion}, {"tensors", listOf(tensors, describeDumped)}});
 }
 
 }  // namespace quench::driver

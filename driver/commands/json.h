@@ -1,4 +1,4 @@
-// The commands' results as JSON. docs/command-line.md lists the keys.
+// The commands' results as JSON. docs/json.md lists the keys.
 #pragma once
 
 #include <functional>

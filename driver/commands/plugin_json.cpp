@@ -6,8 +6,10 @@
 namespace quench::driver {
 
 std::string toJson(const NewPlugin& plugin) {
-  return render({{"name", plugin.name},
-                 {"files", std::vector<std::string>(plugin.files.begin(), plugin.files.end())}});
+  const auto describeWritten = [](const std::filesystem::path& path) {
+    return describeFile(path, static_cast<int64_t>(std::filesystem::file_size(path)));
+  };
+  return render({{"target", plugin.name}, {"files", listOf(plugin.files, describeWritten)}});
 }
 
 std::string plugin_check::toJson(const Report& report) {
@@ -15,20 +17,14 @@ std::string plugin_check::toJson(const Report& report) {
   for (const std::string_view name : enumNames(Verdict{})) {
     counts[std::string(name)] = report.count(*parseEnum<Verdict>(name));
   }
-  Json cases = Json::array();
-  for (const Outcome& outcome : report.outcomes) {
-    Json entry{{"number", outcome.number},
-               {"subject", outcome.subject},
-               {"description", outcome.description},
-               {"verdict", toString(outcome.verdict)}};
-    if (outcome.verdict != Verdict::passed) {
-      entry["reason"] = outcome.reason;
-    }
-    if (outcome.verdict == Verdict::failed) {
-      entry["ops"] = outcome.ops;
-    }
-    cases.push_back(std::move(entry));
-  }
+  const Json cases = listOf(report.outcomes, [](const Outcome& outcome) {
+    return Json{{"number", outcome.number},
+                {"subject", outcome.subject},
+                {"description", outcome.description},
+                {"verdict", toString(outcome.verdict)},
+                {"reason", nullIfEmpty(outcome.reason)},
+                {"ops", outcome.ops}};
+  });
   return render({{"target", report.target},
                  {"version", report.version},
                  {"passed", report.count(Verdict::failed) == 0},

@@ -90,6 +90,15 @@ Status checkResultPaths(const RunRequest& request, std::span<const fs::path> mod
   return samples.isFolder() ? Status() : data::checkWritable(request.result);
 }
 
+void warnIfMisnamed(const fs::path& result, const data::DataSet& samples, Reporter& reporter) {
+  const bool isNamedNpz = data::lowerCase(result.extension().string()) == ".npz";
+  if (samples.isFolder() && isNamedNpz) {
+    reporter.warning(text(result.string(), " will be a folder, with a .npz for each file of data"));
+  } else if (!samples.isFolder() && !isNamedNpz && result.has_extension()) {
+    reporter.warning(text(result.string(), " will be a .npz, with an array for each output"));
+  }
+}
+
 Result<size_t> runSamples(const RunRequest& request, std::span<const fs::path> modelFiles,
                           Engine& engine, Reporter& reporter) {
   const ops::Graph& graph = engine.graph();
@@ -101,6 +110,7 @@ Result<size_t> runSamples(const RunRequest& request, std::span<const fs::path> m
       ": IR does not say how to preprocess an image; give arrays, such as the input that ",
       "--dump-dir keeps when the artifact runs");
   QUENCH_TRY(checkResultPaths(request, modelFiles, samples));
+  warnIfMisnamed(request.result, samples, reporter);
   InputRanges ranges(graph);
   ResultFile file;
   Stream stream(engine, samples);

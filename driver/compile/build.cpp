@@ -1,5 +1,7 @@
 #include "driver/compile/build.h"
 
+#include <set>
+
 #include "llvm/Support/xxhash.h"
 
 #include "artifact/reader.h"
@@ -12,6 +14,8 @@
 #include "driver/formats/provenance.h"
 #include "driver/inspect/bare_metal.h"
 #include "driver/quantize/quantize.h"
+#include "driver/text/spelling.h"
+#include "frontend/tensor_names.h"
 #include "ir/to_graph.h"
 
 namespace quench::driver {
@@ -32,6 +36,26 @@ uint64_t hashOf(const std::map<std::string, ops::Tensor>& constants) {
   return sum;
 }
 
+/// Each value of `--outputs` is the name of a tensor, or else a list of names.
+Result<std::vector<std::string>> findOutputs(std::span<const std::string> values,
+                                             const std::set<std::string_view>& tensors,
+                                             std::span<const frontend::ListedNode> nodes) {
+  std::vector<std::string> outputs;
+  for (const std::string& value : values) {
+    llvm::SmallVector<llvm::StringRef> names;
+    llvm::StringRef(value).split(names, ',', /*MaxSplit=*/tensors.contains(value) ? 0 : -1);
+    for (const llvm::StringRef each : names) {
+      const std::string& name = outputs.emplace_back(each);
+      const auto node = std::ranges::find(nodes, name, &frontend::ListedNode::name);
+      QUENCH_REQUIRE(tensors.contains(name), "--outputs: the model has no tensor named '", name,
+                     node == nodes.end()
+                         ? text("'; the nearest are ", quoteNearest(name, tensors))
+                         : text("'; that node gives '", join(node->outputs, "', '"), "'"));
+    }
+  }
+  return outputs;
+}
+
 Result<Build> fromOnnx(const fs::path& path, const CompileOptions& options, Reporter& reporter) {
   QUENCH_ASSIGN(frontend::OnnxModel onnx, frontend::OnnxModel::load(path));
   Build build{
@@ -41,11 +65,14 @@ Result<Build> fromOnnx(const fs::path& path, const CompileOptions& options, Repo
                      .provenance = {std::string(kCompiler), onnx.sha256(), recordImport(options)}}};
   build.checkpoint.states = options.states;
   build.onnxNodes = frontend::listNodes(onnx);
+  std::vector<std::string> outputs;
   if (!options.outputs.empty()) {
-    QUENCH_TRY(onnx.dropInputsUnusedBy(options.outputs));
+    QUENCH_ASSIGN(outputs,
+                  findOutputs(options.outputs, frontend::tensorNames(onnx), build.onnxNodes));
+    QUENCH_TRY(onnx.dropInputsUnusedBy(outputs));
   }
   QUENCH_ASSIGN(auto shapes, resolveInputShapes(onnx.inputs(), options, reporter));
-  const frontend::ImportOptions importOptions{std::move(shapes), options.constants, options.outputs,
+  const frontend::ImportOptions importOptions{std::move(shapes), options.constants, outputs,
                                               options.maxPasses,
                                               std::bind_front(&Reporter::warning, &reporter)};
   QUENCH_ASSIGN(build.pipeline,

@@ -81,8 +81,10 @@ class Resolver {
 
   Result<std::map<std::string, ops::Shape>> run() {
     for (const artifact::StatePair& pair : options_.states) {
-      QUENCH_REQUIRE(std::ranges::count(inputs_, pair.input, &Input::name) > 0, "--state ", pair,
-                     ": there is no input '", pair.input, "'; the model has ", listInputs());
+      QUENCH_REQUIRE(hasInput(pair.input), "--state ", pair, ": there is no input '", pair.input,
+                     hasInput(pair.output) ? text("'; the output comes first, as in --state ",
+                                                  pair.input, "=", pair.output)
+                                           : text("'; the model has ", listInputs()));
     }
     QUENCH_TRY(applyDims());
     for (const auto& [name, shape] : options_.shapes) {
@@ -103,12 +105,9 @@ class Resolver {
         std::ranges::any_of(inputs_, &Input::isOpen)) {
       QUENCH_TRY(applySamples());
     }
+    QUENCH_TRY(checkSettled());
     std::map<std::string, ops::Shape> shapes;
     for (const Input& input : inputs_) {
-      QUENCH_REQUIRE(!input.isOpen(), describe(input), " has open dimensions; add --shape ",
-                     input.name, "=", join(sizesOf(input, [](const Axis&) { return "N"; }), "x"),
-                     " with a size for each N, or a range such as 1..512, or give samples with "
-                     "--calib");
       ops::Shape& shape = shapes[input.name];
       for (const Axis& axis : input.axes) {
         shape.push_back(*axis.size);
@@ -118,6 +117,32 @@ class Resolver {
   }
 
  private:
+  bool hasInput(const std::string& name) const {
+    return std::ranges::count(inputs_, name, &Input::name) > 0;
+  }
+
+  /// The error shows all the flags to add.
+  Status checkSettled() const {
+    std::vector<std::string> open;
+    std::string shapeFlags;
+    std::set<std::string> names;
+    for (const Input& input : llvm::make_filter_range(inputs_, std::mem_fn(&Input::isOpen))) {
+      const auto sizes = sizesOf(input, [&](const Axis& axis) {
+        names.insert(axis.name);
+        return "N";
+      });
+      open.push_back(describe(input));
+      shapeFlags += text(" --shape ", input.name, "=", join(sizes, "x"));
+    }
+    const bool isShorter = names.size() < open.size() && !names.contains("");
+    QUENCH_REQUIRE(open.empty(), quench::join(open, " and "), open.size() == 1 ? " has" : " have",
+                   " open dimensions; add",
+                   isShorter ? text(" --dim ", quench::join(names, "=N --dim "), "=N, or") : "",
+                   shapeFlags, " with a size for each N, or a range such as 1..512, or give ",
+                   "samples with --calib");
+    return {};
+  }
+
   /// A number, or a new symbol with a name as close to `hint` as the grammar allows.
   ops::Dim sizeFor(std::string hint, ops::Interval range) {
     if (range.low == range.high) {

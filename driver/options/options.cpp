@@ -6,6 +6,7 @@
 #include "llvm/ADT/StringExtras.h"
 
 #include "data/npy.h"
+#include "driver/options/byte_count.h"
 #include "driver/options/cpu_option.h"
 
 namespace quench::driver {
@@ -44,7 +45,8 @@ Result<std::vector<ops::Interval>> parseShape(llvm::StringRef words) {
 template <class Value, class Parse>
 Status addNamed(llvm::StringRef assignment, std::map<std::string, Value>& map, Parse parse) {
   const auto [name, value] = assignment.rsplit('=');
-  QUENCH_REQUIRE(!name.empty() && !value.empty(), "expected NAME=VALUE");
+  QUENCH_REQUIRE(!name.empty() && !value.empty(),
+                 "expected NAME=VALUE, with the name that the model gives it");
   QUENCH_REQUIRE(!map.contains(name.str()), "'", name, "' is given twice");
   QUENCH_ASSIGN(map[name.str()], parse(value));
   return {};
@@ -103,9 +105,22 @@ Status parseFrame(llvm::StringRef words, std::optional<ops::FrameSize>& frame) {
 }
 
 Status assignBytes(std::string_view word, std::optional<int64_t>& target) {
-  QUENCH_ASSIGN(target, parseNumber<int64_t>(word));
-  QUENCH_REQUIRE(target >= 0, "it must be at least 0");
+  QUENCH_ASSIGN(target, parseByteCount(word));
   return {};
+}
+
+/// The importer converts it to the input's type.
+Result<ops::Tensor> readConstant(std::string_view word, CompileOptions& options) {
+  if (word == "true" || word == "false") {
+    return ops::Tensor::of({}, std::vector<int64_t>{word == "true" ? 1 : 0});
+  }
+  if (const Result<int64_t> whole = parseNumber<int64_t>(word); whole.ok()) {
+    return ops::Tensor::of({}, std::vector{*whole});
+  }
+  if (const Result<double> real = parseNumber<double>(word); real.ok()) {
+    return ops::Tensor::of({}, std::vector{*real});
+  }
+  return data::readNpy(options.constantFiles.emplace_back(word));
 }
 
 /// The CPU takes all that is left, so it is last whether it is named or not.
@@ -187,26 +202,23 @@ constexpr OptionSpec kSpecs[] = {
      Stage::import, Stage::import},
     {"max-passes", "N", "The most passes of a loop whose end is known only at run time", false,
      [](Text value, CompileOptions& options) -> Status {
-       int64_t count = 0;
-       QUENCH_REQUIRE(!llvm::StringRef(value).getAsInteger(10, count) && count > 0,
-                      "expected a number above zero");
-       options.maxPasses = count;
+       QUENCH_ASSIGN(options.maxPasses, parseNumber<int64_t>(value));
+       QUENCH_REQUIRE(options.maxPasses > 0, "expected a number above zero");
        return {};
      },
      Stage::import, Stage::import},
-    {"const", "INPUT=FILE.npy", "Fix an input to a value", true,
+    {"const", "INPUT=FILE.npy",
+     "Fix an input to the array in a file, or a scalar to a number, true or false", true,
      [](Text value, CompileOptions& options) {
-       return addNamed(value, options.constants, [&](Text path) {
-         return data::readNpy(options.constantFiles.emplace_back(path));
-       });
+       return addNamed(value, options.constants,
+                       [&](Text word) { return readConstant(word, options); });
      },
      Stage::import, Stage::import},
     {"outputs", "NAME,...", "Compute these tensors instead of the model's outputs", true,
      [](Text value, CompileOptions& options) -> Status {
-       for (const llvm::StringRef name : llvm::split(value, ',')) {
-         QUENCH_REQUIRE(!name.empty(), "a name is empty");
-         options.outputs.push_back(name.str());
-       }
+       // A name may hold a comma, so only the model can tell whether this is a list.
+       QUENCH_REQUIRE(!value.empty(), "the name is empty");
+       options.outputs.emplace_back(value);
        return {};
      },
      Stage::import, Stage::import},

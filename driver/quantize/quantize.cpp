@@ -52,6 +52,23 @@ void overrideImageOptions(ops::ImageOptions& image, const ops::ImageOptions& own
   take("resize", &ops::ImageOptions::fit);
 }
 
+/// Without its preprocessing a model computes nonsense, which still quantizes with a good SQNR.
+void noteRawPixels(const data::DataSet& samples, const CompileOptions& options,
+                   const ops::ImageOptions& image, Reporter& reporter) {
+  const auto isForPixels = [](const OptionSpec* option) {
+    return option->name == "mean" || option->name == "std" || option->name == "color";
+  };
+  const ops::ImageOptions raw;
+  const bool isRaw = image.mean == raw.mean && image.deviation == raw.deviation &&
+                     image.color == raw.color && llvm::none_of(options.given, isForPixels);
+  const data::InputSpec* input = data::loneInputOf(samples.specs());
+  if (isRaw && samples.holdsImages() && input && (image.frame || ops::isFloat(input->element))) {
+    reporter.note(
+        "the model gets pixels as they are, in 0..255; if it was trained on other "
+        "values or on BGR, give --mean, --std and --color");
+  }
+}
+
 Status openCalibration(Build& build, const CompileOptions& options, Reporter& reporter) {
   QUENCH_ASSIGN(const nn::ConvertedFunction converted, nn::toGraph(build.pipeline->function()));
   const std::vector<artifact::StatePair>& states = build.checkpoint.states;
@@ -63,6 +80,7 @@ Status openCalibration(Build& build, const CompileOptions& options, Reporter& re
     QUENCH_ASSIGN(build.samples, openSamples(*options.calibration, converted.graph,
                                              build.checkpoint.image, reporter, states));
     QUENCH_TRY(warnIfRowsAreSamples(converted.graph, *build.samples, reporter));
+    noteRawPixels(*build.samples, options, build.checkpoint.image, reporter);
   }
   return {};
 }

@@ -15,21 +15,17 @@ double shareOf(double cost) {
 }
 
 Json describePart(const PartRecord& part) {
-  Json json{{"file", part.file},
-            {"sha256", part.sha256},
-            {"file_bytes", part.fileBytes},
-            {"arena_bytes", part.arenaBytes},
-            {"ops", part.work.ops},
-            {"macs", part.work.multiplyAdds},
-            {"cost", shareOf(part.cost)},
-            {"inputs", listOf(part.inputs, describeTensor)},
-            {"outputs", listOf(part.outputs, describeTensor)}};
-  for (const auto& [key, name] : {std::pair("onnx", part.onnx), {"mlir", part.mlir}}) {
-    if (!name.empty()) {
-      json[key] = name;
-    }
-  }
-  return json;
+  return {{"file", part.file},
+          {"sha256", part.sha256},
+          {"file_bytes", part.fileBytes},
+          {"arena_bytes", part.arenaBytes},
+          {"op_count", part.work.ops},
+          {"macs", part.work.multiplyAdds},
+          {"cost", shareOf(part.cost)},
+          {"inputs", listOf(part.inputs, describeTensor)},
+          {"outputs", listOf(part.outputs, describeTensor)},
+          {"onnx", nullIfEmpty(part.onnx)},
+          {"mlir", nullIfEmpty(part.mlir)}};
 }
 
 Json describe(const SplitFile& file) {
@@ -44,7 +40,7 @@ Json describe(const SplitFile& file) {
 
 Json describeCut(const ListedCut& cut) {
   return {{"name", cut.name},
-          {"ops", cut.work.ops},
+          {"op_count", cut.work.ops},
           {"macs", cut.work.multiplyAdds},
           {"weight_bytes", cut.weightBytes},
           {"cost", shareOf(cut.cost)},
@@ -75,9 +71,7 @@ std::string toJson(const WrittenSplit& split) {
   }
   const Json whole = Json::parse(toJson(split.whole));
   for (const char* key : {"accuracy", "budget"}) {
-    if (whole.contains(key)) {
-      json[key] = whole[key];
-    }
+    json[key] = whole.at(key);
   }
   return render(json);
 }

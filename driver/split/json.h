@@ -1,4 +1,4 @@
-// split.json, and what the commands print about a split. docs/split.md lists the keys.
+// split.json, and what the commands print about a split. docs/json.md lists the keys.
 #pragma once
 
 #include "driver/split/chain_bench.h"

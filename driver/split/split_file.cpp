@@ -44,13 +44,13 @@ Result<artifact::StatePair> readState(const JsonValue& json) {
 }
 
 Result<PartRecord> readPart(const JsonValue& json) {
-  QUENCH_TRY(json.checkKeys({"file", "sha256", "file_bytes", "arena_bytes", "ops", "macs", "cost",
-                             "inputs", "outputs", "onnx", "mlir"}));
-  QUENCH_TRY(json.require("file"));
+  QUENCH_TRY(json.checkKeys({"file", "sha256", "file_bytes", "arena_bytes", "op_count", "macs",
+                             "cost", "inputs", "outputs", "onnx", "mlir"}));
   PartRecord part;
+  QUENCH_TRY(stringAt(json, "file"));
   for (const auto& [key, name] :
        {std::pair("file", &part.file), {"onnx", &part.onnx}, {"mlir", &part.mlir}}) {
-    if (const JsonValue* value = json.find(key)) {
+    if (const JsonValue* value = json.find(key); value && !value->isNull()) {
       QUENCH_ASSIGN(*name, value->string());
       if (name->empty() || fs::path(*name).has_parent_path()) {
         return value->refuse("expected the name of a file in the same folder");

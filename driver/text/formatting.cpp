@@ -23,7 +23,8 @@ std::string significant(double value) {
 std::string scaled(int64_t count, std::string_view unit) {
   auto value = static_cast<double>(count);
   std::string_view prefixes = " kMGT";
-  while (value >= 1000 && prefixes.size() > 1) {
+  // With one decimal, 999.95 would be shown as 1000.0.
+  while (value >= 999.95 && prefixes.size() > 1) {
     value /= 1000;
     prefixes.remove_prefix(1);
   }

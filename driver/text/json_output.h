@@ -1,5 +1,10 @@
 // The pieces that the commands' JSON is made of. Only source files include this.
+//
+// An object has all of its keys every time. What does not apply is null, or an empty list.
 #pragma once
+
+#include <filesystem>
+#include <optional>
 
 #include <nlohmann/json.hpp>
 
@@ -21,8 +26,19 @@ Json listOf(const List& list, Describe describe) {
   return array;
 }
 
-/// Its name, type and shape, and what turns its integers into the ONNX tensor.
+template <class Value, class Describe = std::identity>
+Json orNull(const std::optional<Value>& value, Describe describe = {}) {
+  return value ? Json(std::invoke(describe, *value)) : Json();
+}
+inline Json nullIfEmpty(const std::string& words) { return words.empty() ? Json() : Json(words); }
+
+/// A symbolic dimension is a string.
+Json describeShape(const ops::Shape& shape);
+Json describePort(const std::string& name, const ops::TensorType& type,
+                  const std::optional<ops::Quantization>& quantization);
+/// As a port, with all that turns its integers into the ONNX tensor.
 Json describeTensor(const ops::Value& value);
 Json describeState(const artifact::StatePair& pair);
+Json describeFile(const std::filesystem::path& path, int64_t bytes);
 
 }  // namespace quench::driver

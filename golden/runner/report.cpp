@@ -44,7 +44,7 @@ std::string toJson(const Report& report, const Difference& difference) {
   return JsonObject()
       .add("sample", difference.sample)
       .add("source", quote(report.vectors->samples[difference.sample].source))
-      .add("op", difference.firstOp)
+      .add("first_op", difference.firstOp)
       .add("op_count", difference.opCount)
       .add("name", quote(first.name))
       .add("kind", quote(ops::kindOf(first.op)))
@@ -104,26 +104,24 @@ std::string toText(const Report& report) {
 }
 
 std::string toJson(const Report& report) {
+  const std::optional<Difference>& difference = report.verdict.difference;
+  std::vector<std::string> inconclusive;
+  inconclusive.reserve(report.verdict.inconclusive.size());
+  for (const Difference& departure : report.verdict.inconclusive) {
+    inconclusive.push_back(toJson(report, departure));
+  }
+  const char* verdict = difference ? "false" : "true";
   JsonObject json;
-  if (report.vectors) {
-    const std::optional<Difference>& difference = report.verdict.difference;
-    std::vector<std::string> inconclusive;
-    inconclusive.reserve(report.verdict.inconclusive.size());
-    for (const Difference& departure : report.verdict.inconclusive) {
-      inconclusive.push_back(toJson(report, departure));
-    }
-    json.add("passed", difference ? "false" : "true")
-        .add("samples", report.vectors->samples.size())
-        .add("difference", difference ? toJson(report, *difference) : "null")
-        .add("inconclusive", inconclusive);
+  json.add("passed", report.vectors ? verdict : "null")
+      .add("samples", report.vectors ? report.vectors->samples.size() : 0)
+      .add("difference", difference ? toJson(report, *difference) : "null")
+      .add("inconclusive", inconclusive);
+  const std::optional<Timing>& timing = report.timing;
+  json.add("cold_ms", timing ? text(timing->cold) : "null");
+  for (const auto& [key, percent] : {std::pair("p50_ms", 50), {"p90_ms", 90}, {"min_ms", 0}}) {
+    json.add(key, timing ? text(timing->percentile(percent)) : "null");
   }
-  if (const std::optional<Timing>& timing = report.timing) {
-    json.add("cold_ms", timing->cold)
-        .add("p50_ms", timing->percentile(50))
-        .add("p90_ms", timing->percentile(90))
-        .add("min_ms", timing->percentile(0))
-        .add("runs", timing->runs.size());
-  }
+  json.add("runs", timing ? timing->runs.size() : 0);
   std::vector<std::string> kernels(graphOf(report).nodes.size());
   for (size_t op = 0; op < kernels.size(); ++op) {
     kernels[op] = quote(report.session.model().kernelName(op));
@@ -140,10 +138,7 @@ std::string toJson(const Report& report) {
                           .add("name", quote(device.name))
                           .render());
   }
-  if (!devices.empty()) {
-    json.add("devices", devices);
-  }
-  return json.render() + "\n";
+  return json.add("devices", devices).render() + "\n";
 }
 
 }  // namespace quench::golden

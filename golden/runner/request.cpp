@@ -88,12 +88,13 @@ Usage: quench-replay FILE [OPTIONS]
                         With -, it is read from standard input
   --artifact OUT.qm     Check this artifact, and not the copy in FILE
   --threads N           The runtime's threads, or 0 for one on each core. The default is 1
-  --affinity CORES      none (the default), big, little, all, rotating, or a list such as 0,2-3
+  --affinity CORES,...  none (the default), big, little, all, rotating, or a list such as 0,2-3
   --wait spin|sleep     How threads wait within a run. The default is to spin
-  --device INDEX        Which device runs the regions; TARGET=INDEX for one target
-  --target-option K=V   A device option, with TARGET. before it for one target
+  --device INDEX,...    Which device runs the regions; TARGET=INDEX for one target
+  --target-option KEY=VALUE
+                        A device option, with TARGET. before it for one target
   --portable            Run regions on the CPU, without their devices
-  --seconds S           How long to time the model, or 0 for only the check. The default is 1
+  --seconds SECONDS     How long to time the model, or 0 for only the check. The default is 1
   --json                Print one JSON object
 
 The exit status is 0 if the results agree, 1 if they differ, and 2 for bad usage or input.

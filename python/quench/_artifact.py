@@ -35,7 +35,7 @@ class Artifact:
         facts = [f"{len(self.bytes):,} bytes"]
         if self.summary:
             facts.append(f"{len(self.summary['ops'])} ops")
-        if "accuracy" in self.summary:
+        if self.summary.get("accuracy"):
             least = min(output["sqnr_db"] for output in self.summary["accuracy"]["outputs"])
             facts.append(f"SQNR {least:.1f} dB")
         return f"<quench.Artifact: {', '.join(facts)}>"

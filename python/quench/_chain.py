@@ -16,7 +16,7 @@ from ._files import sha256_of
 _VERSION = 1
 _PORT_KEYS = ("name", "type", "shape", "scale", "zero_point", "channel_factors")
 _PART_KEYS = ("file", "sha256", "onnx", "mlir", "inputs", "outputs")
-_PART_FIGURES = ("file_bytes", "arena_bytes", "ops", "macs", "cost")
+_PART_FIGURES = ("file_bytes", "arena_bytes", "op_count", "macs", "cost")
 # Each list of a split.json, and the keys of its entries.
 _LISTS = {
     "inputs": _PORT_KEYS,

@@ -45,10 +45,10 @@ class Comparison(dict[str, Any]):
 
     def _headline(self) -> str:
         facts = [f"{self['samples']} sample{'' if self['samples'] == 1 else 's'}"]
-        if "top1_agreement" in self:
+        if self["top1_agreement"] is not None:
             facts.append(f"top-1 agreement {self['top1_agreement']:.1%}")
         for key, hits in self.items():
-            if top := re.fullmatch(r"top(\d+)", key):
+            if hits and (top := re.fullmatch(r"top(\d+)", key)):
                 facts.append(f"top-{top[1]} {hits['artifact']:.1%} (float {hits['float']:.1%})")
         return ", ".join(facts)
 

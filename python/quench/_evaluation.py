@@ -139,11 +139,11 @@ def _read_tensors(folder: Path) -> dict[str, Tensor]:
         name = entry["name"]
         if not name or name in tensors:
             name += f"#{int(Path(entry['file']).stem.partition('-')[0])}"
-        factors = entry.get("channel_factors")
+        factors = entry["channel_factors"]
         tensors[name] = Tensor(
             np.load(folder / entry["file"]),
-            entry.get("scale"),
-            entry.get("zero_point", 0),
+            entry["scale"],
+            entry["zero_point"] or 0,
             None if factors is None else np.array(factors, np.float32),
         )
     return tensors

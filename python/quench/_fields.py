@@ -13,7 +13,7 @@ from ._text import nearest
 
 @dataclass(frozen=True)
 class Field:
-    """A value, and the key that leads to it, such as `metrics.sqnr.at_least`."""
+    """A value, and the key that leads to it, such as `metrics.sqnr_db.at_least`."""
 
     value: Any
     key: str = ""

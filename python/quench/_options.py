@@ -45,7 +45,7 @@ def table(command: str = "compile") -> dict[str, Option]:
         Option(
             each["name"],
             each["name"].removeprefix("--").replace("-", "_"),
-            each["value"],
+            each["value"] or "",
             each["help"],
             each["repeats"],
         )

@@ -29,7 +29,7 @@ def test_own_error_is_that_of_rounding_the_float_models_input(quench):
     layers = by_name(quench.json(*COMPARE))
 
     tensors = quench.dump({"x": samples["x"][0]}, "--engine", "simulator")
-    tensors = {each["name"]: each for each in tensors if "scale" in each}
+    tensors = {each["name"]: each for each in tensors if each["scale"]}
 
     def rounded(values, name):
         scale, zero = tensors[name]["scale"], tensors[name]["zero_point"]

@@ -95,7 +95,7 @@ def test_max_drop_keeps_top_1(quench):
     assert drop() > 15
     summary = quench.compile(graph, samples, "--max-drop", 6, "--labels", "labels.npy")
     assert raised(summary) == {"fragile"}
-    assert 0 <= summary["budget"]["top1_drop"] <= 6
+    assert 0 <= summary["budget"]["top1_drop_points"] <= 6
     assert drop() < 6
 
 

@@ -113,6 +113,14 @@ def test_a_part_that_is_not_the_listed_one_is_refused(quench, samples):
     assert not (quench.folder / "result.npz").exists()
 
 
+def test_the_files_of_two_splits_do_not_pass_for_one(quench, samples):
+    """As a kill leaves them, after each rename but the last."""
+    quench("split", "model.onnx", "--parts", 3, "-o", "new")
+    for part in sorted((quench.folder / "new").glob("*.qm")):
+        part.replace(quench.folder / "parts" / part.name)
+        assert "from another split" in quench.refusal(*RUN)
+
+
 @pytest.mark.parametrize(
     ("edit", "message"),
     [

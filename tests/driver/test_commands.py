@@ -12,7 +12,18 @@ import pytest
 from benchmarks.product import program
 from tests.support.onnx_graph import Graph
 
-COMMANDS = ("compile", "run", "compare", "bench", "inspect", "export", "golden")
+COMMANDS = (
+    "compile",
+    "run",
+    "compare",
+    "bench",
+    "inspect",
+    "export",
+    "golden",
+    "split",
+    "embed",
+    "tune",
+)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -24,7 +35,40 @@ def test_every_command_has_help_with_an_example_and_needs_arguments(quench, comm
 
 def test_a_missing_or_unknown_command_is_refused(quench):
     assert "no command" in quench.refusal()
-    assert "frobnicate" in quench.refusal("frobnicate")
+    assert "no command 'compil'; the nearest are 'compile'" in quench.refusal("compil", "x")
+    assert "no command 'chek'; the nearest are 'check'" in quench.refusal("plugin", "chek")
+
+
+def test_help_is_a_command_too(quench):
+    assert quench("help", "compile").stdout == quench("compile", "--help").stdout
+    assert quench("help").stdout == quench("--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("compile m.onnx m.qm", "give --output OUT.qm"),
+        ("compare m.onnx m.qm photos", "give --data DATA"),
+        ("run m.qm -o out.npz", "give DATA"),
+        ("compile m.onnx --calibration photos", "'--calibration'; the nearest are '--calib'"),
+        ("bench m.qm --thread=2", "bench has no option '--thread'; the nearest are '--threads'"),
+        ("compile m.onnx -o m.qm --mean 1 -2 3", "'-2' and 1 more cannot be placed"),
+        ("compile m.onnx -o m.qm --calib a.jpg b.jpg", "name a folder rather than its files"),
+        ("compile m.onnx -o m.qm --calib a --calib b", "--calib is given twice"),
+    ],
+)
+def test_a_mistake_in_the_arguments_is_explained(quench, arguments, cause):
+    assert cause in quench.refusal(*arguments.split())
+
+
+def test_a_name_that_belies_the_format_gets_a_warning(quench, classifier):
+    (quench.folder / "in").mkdir()
+    quench.save("in/one.npz", classifier.samples(1))
+    assert "will be a .npz" in quench("run", "model.qm", "in/one.npz", "-o", "y.npy").stderr
+    assert "will be a folder" in quench("run", "model.qm", "in", "-o", "y.npz").stderr
+    assert "quench export" in quench("compile", "model.onnx", "-o", "int8.onnx").stderr
+    for data, result in (("in/one.npz", "z.npz"), ("in", "results.v2")):
+        assert "will be" not in quench("run", "model.qm", data, "-o", result).stderr
 
 
 def test_the_version_is_the_one_that_artifacts_record(quench, classifier):
@@ -101,7 +145,9 @@ def test_inspect_describes_the_artifact(quench, classifier):
     assert 8 * 27 + 7 * 288 <= report["weight_bytes"] < report["file_bytes"]
     assert report["arena_bytes"] >= 8 * 6 * 6
     assert report["exact"] is True
-    assert report["outputs"] == [{"name": "scores", "type": "f32", "shape": [1, 7]}]
+    assert report["outputs"] == [
+        {"name": "scores", "type": "f32", "shape": [1, 7], "scale": None, "zero_point": None}
+    ]
     ops = {op["kind"]: op for op in report["ops"]}
     conv = {"name": "first", "precision": "int8", "target": "cpu", "macs": 8 * 27 * 6 * 6}
     assert conv.items() <= ops["conv"].items()
@@ -124,7 +170,7 @@ def test_bench_reports_times_and_profiles_every_op(quench, classifier):
     assert 0 < report["min_ms"] <= report["p50_ms"] <= report["p90_ms"]
     assert report["cold_ms"] > 0
     assert (report["threads"], report["instruction_set"]) == (2, "portable")
-    assert "profile" not in report
+    assert report["profile"] == []
 
     steps = quench.json(*quick, "--profile", "--data", "calibration.npz")["profile"]
     kinds = [op["kind"] for op in quench.json("inspect", "model.qm")["ops"]]

@@ -35,7 +35,7 @@ def test_the_figures_are_those_against_onnx_runtime(quench, classifier, flags):
     ]
     assert report["samples"] == 8
     assert report["top1_agreement"] == np.mean(expected.argmax(-1) == actual.argmax(-1))
-    assert "top1" not in report
+    assert (report["top1"], report["top5"]) == (None, None)
 
 
 def test_the_layers_show_where_accuracy_is_lost(quench):

@@ -108,7 +108,7 @@ def test_each_input_is_calibrated_on_its_own_array(quench):
 def test_open_dimensions_are_settled(quench, flags, shape):
     quench.save("data.npz", {"x": np.ones((1, 3, 6, 7), np.float32)})
     report = quench.compile(identity(["batch", 3, "height", "width"]), None, *flags)
-    assert report["inputs"] == [{"name": "x", "type": "f32", "shape": shape}]
+    assert [(port["name"], port["shape"]) for port in report["inputs"]] == [("x", shape)]
 
 
 def test_an_open_batch_becomes_one_with_a_note_and_other_open_dimensions_need_a_flag(quench):
@@ -167,7 +167,10 @@ def test_image_options_are_stored_for_later_commands(quench, flags, top_left, bo
         ("--shape x=1x3x8x8 --shape x=1x3x8x8", "given twice"),
         ("--dim length=4", "no open dimension has that name"),
         ("--const x=absent.npy", "absent.npy"),
-        ("--outputs absent", "absent"),
+        ("--outputs logit", "no tensor named 'logit'; the nearest are 'logits'"),
+        ("--outputs logits,", "no tensor named ''"),
+        ("--state x=scores", "the output comes first, as in --state scores=x"),
+        ("--fast-memory 1M", "'1M' is not a size"),
         ("--mean 1,2", "one value, or three"),
         ("--mean nan", "not a number"),
         ("--std 0", "--std"),
@@ -242,3 +245,54 @@ def test_a_dry_run_checks_the_options_and_touches_no_file(quench):
     assert quench.json(*command, "--calib", "absent", "--method", "kl") == {}
     assert "--method has no effect" in quench.refusal(*command, "--method", "kl")
     assert list(quench.folder.iterdir()) == []
+
+
+def test_outputs_may_have_commas_in_their_names(quench):
+    graph = Graph()
+    x = graph.op("Neg", graph.op("Abs", graph.input([3]), name="a"), name="b")
+    graph.output(graph.op("Exp", graph.op("Neg", x, name="c,d"), name="y"))
+    summary = quench.compile(graph, None, "--outputs", "c,d", "--outputs", "b,a")
+    assert [port["name"] for port in summary["outputs"]] == ["c,d", "b", "a"]
+
+
+def test_a_node_in_place_of_an_output_is_answered_with_its_result(quench):
+    model = identity([3]).model
+    (node,) = model.graph.node
+    node.name = "head"
+    onnx.save(model, quench.folder / "model.onnx")
+    assert f"that node gives '{node.output[0]}'" in quench.refusal(*COMPILE, "--outputs", "head")
+
+
+@pytest.mark.parametrize(("word", "value"), [("16000", 16000), ("-2.5", -2.5), ("true", 1)])
+def test_a_scalar_constant_needs_no_file(quench, word, value):
+    graph = Graph()
+    graph.output(graph.op("Mul", graph.input([3]), graph.input([], name="rate"), name="y"))
+    quench.compile(graph, None, "--const", f"rate={word}")
+    x = np.float32([1, 2, 3])
+    np.testing.assert_array_equal(quench.run({"x": x})["y"], x * value)
+
+
+def test_one_error_has_the_flags_for_all_open_dimensions(quench):
+    graph = Graph()
+    ids, mask = (graph.input([1, "tokens"], name=name) for name in ("ids", "mask"))
+    onnx.save(graph.output(graph.op("Mul", ids, mask)).model, quench.folder / "model.onnx")
+    assert "add --dim tokens=N, or --shape ids=1xN --shape mask=1xN" in quench.refusal(*COMPILE)
+
+
+def test_preprocessing_that_is_likely_wrong_is_pointed_out(quench, classifier):
+    pixels = classifier.random.integers(0, 256, (8, 8, 3), np.uint8)
+    Image.fromarray(pixels).save(quench.folder / "photo.png")
+
+    def messages(*flags):
+        return quench(*COMPILE, "--calib", "photo.png", *flags).stderr
+
+    torchvision = messages("--mean", "0.485,0.456,0.406", "--std", "0.229,0.224,0.225")
+    assert "give --mean 123.675,116.28,103.53 --std 58.395,57.12,57.375" in torchvision
+    assert "pixels as they are" in messages("--resize", "crop")
+    for flags in (("--mean", 0), ("--std", 255), ("--mean", 127.5, "--std", 127.5)):
+        assert "pixels" not in messages(*flags)
+
+
+def test_the_summary_tells_of_weights_that_alone_are_quantized(quench, classifier):
+    assert "in float with int8 weights" in quench(*COMPILE, "--precision", "int8").stdout
+    assert "not quantized" in quench(*COMPILE).stdout

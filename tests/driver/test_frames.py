@@ -39,7 +39,8 @@ def test_the_first_layer_takes_over_the_swap_and_the_normalization(quench, pad, 
     graph, given = cnn(pad), frames(3)
     flags = (*OWN_SIZE, *IMAGENET, "--color", color, "--frame-color", frame_color)
     summary = quench.compile(graph, None, *flags)
-    assert summary["inputs"] == [{"name": "x", "type": "u8", "shape": [1, HEIGHT, WIDTH, 3]}]
+    (port,) = summary["inputs"]
+    assert (port["name"], port["type"], port["shape"]) == ("x", "u8", [1, HEIGHT, WIDTH, 3])
     assert len(kinds_before_conv(summary)) == 2, "a cast and a shift"
     ordered = given if color == frame_color else given[..., ::-1]
     expected = graph.expected({"x": channels_first((ordered - MEAN) / STD)})["y"]
@@ -173,3 +174,11 @@ def test_saved_models_and_schemes_keep_the_frame(quench):
 def test_refusals(quench, shape, flags, message):
     onnx.save(identity(shape).model, quench.folder / "model.onnx")
     assert message in quench.refusal("compile", "model.onnx", "-o", "model.qm", *flags)
+
+
+def test_an_export_refuses_an_output_that_has_the_name_of_the_frame(quench):
+    onnx.save(cnn(0).model, quench.folder / "model.onnx")
+    command = ("export", "model.onnx", "-o", "out.onnx", "--outputs", "y,x")
+    assert "output 'x' is no longer the input" in quench.refusal(*command, *OWN_SIZE)
+    quench(*command)
+    assert [each.name for each in onnx.load(quench.folder / "out.onnx").graph.output] == ["y", "x"]

@@ -72,7 +72,7 @@ def test_a_rule_sets_the_method_of_its_ops_inputs(quench, model):
     def input_scale(**method):
         quench(*write(quench, [{"node": STEM, **method}]))
         tensors = quench.dump({"x": x[0]}, "--engine", "simulator")
-        return next(each["scale"] for each in tensors if "scale" in each)
+        return next(each["scale"] for each in tensors if each["scale"])
 
     x = quench.load("data.npz")["x"]
     assert input_scale(method="minmax") == pytest.approx((x.max() - x.min()) / 255, rel=0.02)

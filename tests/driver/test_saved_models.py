@@ -58,8 +58,10 @@ def test_a_saved_model_can_be_saved_again(quench):
 
 def test_replaced_weights_are_not_saved(quench):
     size = (quench.folder / "model.onnx").stat().st_size
-    assert save(quench, "optimize", *IMPORTING)["files"][0]["bytes"] < 1.1 * size
-    assert save(quench, "quantize", *IMPORTING, *CALIBRATING)["files"][0]["bytes"] < 0.35 * size
+    assert save(quench, "optimize", *IMPORTING)["files"][0]["file_bytes"] < 1.1 * size
+    assert (
+        save(quench, "quantize", *IMPORTING, *CALIBRATING)["files"][0]["file_bytes"] < 0.35 * size
+    )
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_a_ports_scale_gives_back_the_onnx_tensor(quench, samples):
     ports = split(quench, *INT8, "--at", "stem")["parts"][0]["outputs"]
     port = ports[names(ports).index("stem")]
     integers = quench.run(first_of(samples), artifact="parts/part-0.qm")["stem"]
-    real = (integers - float(port["zero_point"])) * port["scale"] / port.get("channel_factors", 1)
+    real = (integers - float(port["zero_point"])) * port["scale"] / (port["channel_factors"] or 1)
     expected = residual_net().output("stem").expected(samples)["stem"][0]
     assert sqnr_db(expected, real.transpose(0, 3, 1, 2)) > 30
 
@@ -331,6 +331,21 @@ def test_a_bad_choice_is_refused_and_nothing_is_written(quench, flags, message):
     onnx.save(residual_net().model, quench.folder / "model.onnx")
     assert message in quench.refusal(*REFUSED, *flags)
     assert not (quench.folder / "parts").exists()
+
+
+@pytest.mark.parametrize(
+    ("word", "count"),
+    [("900", 900), ("900B", 900), ("0.9kB", 900), ("1 KiB", 1024), (".", None), ("1K", None),
+     ("0.00082mb", 820), ("0.001MiB", 1048), ("0.000001GB", 1000), ("0.000001GiB", 1073),
+     ("1.5", None), ("1.2.3kB", None), ("-1", None), ("1e3", None), ("9000000000GiB", None)],
+)  # fmt: skip
+def test_a_size_takes_units(quench, word, count):
+    onnx.save(tower(1).model, quench.folder / "model.onnx")
+    command = (*REFUSED, f"--max-memory={word}")
+    if count is None:
+        assert f"--max-memory: '{word}' is " in quench.refusal(*command)
+    else:
+        assert f"bring it down to {count}\n" in quench(*command, status=1).stderr
 
 
 def test_a_new_split_replaces_only_the_files_of_the_old_one(quench, samples):

@@ -41,7 +41,7 @@ def test_ten_seeded_samples_replay_on_any_kernels_and_threads(quench, replay, pr
     assert replay.assert_agrees("model.qg")["samples"] == 10
     report = replay.assert_agrees("model.qg", "--threads=2", QUENCH_ISA="portable")
     assert (report["instruction_set"], report["threads"]) == ("portable", 2)
-    assert "p50_ms" not in report
+    assert (report["p50_ms"], report["runs"]) == (None, 0)
 
 
 @pytest.mark.parametrize("quantized", [False, True])
@@ -61,11 +61,11 @@ def test_one_wrong_weight_is_traced_to_its_op_within_a_fused_group(quench, repla
     difference = report["difference"]
     assert report["passed"] is False
     assert (difference["name"], difference["kind"], difference["op_count"]) == ("second", "conv", 1)
-    assert summary["ops"][difference["op"]]["name"] == "second"
-    assert summary["ops"][difference["op"] + 1]["fused"]
+    assert summary["ops"][difference["first_op"]]["name"] == "second"
+    assert summary["ops"][difference["first_op"] + 1]["fused"]
     assert ("not the same" if quantized else "SQNR") in difference["reason"]
     text = replay("model.qg", "--artifact", "other.qm", "--seconds", 0.01, status=DIFFERS)
-    assert f"first at op {difference['op']} 'second' (conv)" in text
+    assert f"first at op {difference['first_op']} 'second' (conv)" in text
     assert "median" in text
 
 
@@ -170,7 +170,7 @@ def test_standard_input_is_timed_with_the_keys_of_bench(quench, replay, file):
         assert report[key] == bench[key]
     for op, kernel in zip(summary["ops"], report["kernels"], strict=True):
         assert op["kind"] != "conv" or kernel.startswith(report["instruction_set"])
-    assert report.get("passed") == (True if file == "model.qg" else None)
+    assert report["passed"] == (True if file == "model.qg" else None)
 
 
 def test_bad_input_is_refused_with_its_cause(quench, replay):

@@ -16,7 +16,8 @@ def test_it_writes_a_manifest_a_source_a_project_and_the_hosts_headers(quench, t
     files = contents(tmp_path / "deep" / "my-npu")
     headers = {"quench_plugin.h", "quench_region.h"}
     assert set(files) == {"quench_my-npu.json", "plugin.c", "CMakeLists.txt", *headers}
-    assert sorted(written["files"]) == sorted(f"deep/my-npu/{name}" for name in files)
+    paths = [each["path"] for each in written["files"]]
+    assert sorted(paths) == sorted(f"deep/my-npu/{name}" for name in files)
     assert written["name"] == json.loads(files["quench_my-npu.json"])["name"] == "my-npu"
     assert all(files[name] == (REPOSITORY / "plugin" / name).read_bytes() for name in headers)
 
@@ -26,7 +27,7 @@ def test_it_writes_a_manifest_a_source_a_project_and_the_hosts_headers(quench, t
     [("My NPU (v2)", "my-npu-v2"), ('a"); ${b} @NAME@ */', "a-b-name"), ("é_1/x/..", "_1")],
 )
 def test_any_folder_gives_a_plain_name(quench, tmp_path, folder, name):
-    assert quench.json("plugin", "new", folder)["name"] == name
+    assert quench.json("plugin", "new", folder)["target"] == name
     assert f'.name = "{name}",' in (tmp_path / folder / "plugin.c").read_text()
 
 

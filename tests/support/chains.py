@@ -58,7 +58,7 @@ def assert_onnx_parts_match(quench, sample):
             assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), port
             if expected.size:
                 error = np.abs(actual.astype(np.float64) - expected).mean()
-                limit = 0.1 if "scale" in port else 1e-3 * np.abs(expected).max()
+                limit = 0.1 if port["scale"] else 1e-3 * np.abs(expected).max()
                 assert error <= limit, (part["file"], port)
         return ours
 

@@ -89,7 +89,7 @@ def test_nothing_but_a_run_on_the_device_needs_the_plugin(quench, plugins):
     shutil.rmtree(plugins)
     assert offset(quench, "--portable") == 0
     assert offset(quench, "--engine", "simulator") == 0
-    assert "devices" not in quench.json(*BENCH, "--portable")
+    assert quench.json(*BENCH, "--portable")["devices"] == []
     for flags in (("--portable",), ("--engine", "simulator")):
         assert quench.json(*COMPARE, "--report", "page.html", *flags)["outputs"][0]["sqnr_db"] > 100
     quench("inspect", "model.qm")
@@ -236,7 +236,7 @@ def test_compare_blames_the_layer_inside_a_region_that_the_cpu_would(quench, ins
     stripped = compare()
     assert stripped["outputs"] == on_device["outputs"]
     assert [each["name"] for each in stripped["layers"]] == ["a"]
-    assert not stripped.get("blamed")
+    assert not stripped["blamed"]
 
 
 def test_affinity_and_waiting_change_no_result(quench):
@@ -262,24 +262,25 @@ def test_golden_vectors_are_replayed_on_the_device(quench):
     assert replay.assert_agrees("model.qg")["devices"][0]["name"] == "card 0"
     for flags in (("--device", 1), ("--target-option", "bias=1")):
         report = replay.json("model.qg", *flags, *CHECK_ONLY, status=DIFFERS)
-        assert (report["difference"]["op"], report["difference"]["kernel"]) == (1, "negator")
+        assert (report["difference"]["first_op"], report["difference"]["kernel"]) == (1, "negator")
     flags = ("--portable", "--affinity", "all", "--wait", "sleep")
-    assert "devices" not in replay.assert_agrees("model.qg", *flags, QUENCH_PLUGIN_PATH="")
+    assert replay.assert_agrees("model.qg", *flags, QUENCH_PLUGIN_PATH="")["devices"] == []
 
 
 def test_targets_lists_the_cpu_and_each_plugin_with_its_devices_and_options(quench, plugins):
     listing = quench.json("targets")
     assert (listing["targets"][0]["name"], listing["targets"][0]["available"]) == ("cpu", True)
-    assert listing["folders"][0] == str(plugins)
+    assert listing["plugin_dirs"][0] == str(plugins)
     target = listed(quench)
-    assert (target["available"], target["reason"], target["folder"]) == (True, None, str(plugins))
+    assert (target["available"], target["reason"], target["dir"]) == (True, None, str(plugins))
     assert target["devices"] == [
-        {"index": index, "name": f"card {index}", "driver": "7", "fast_bytes": 1024}
+        {"index": index, "name": f"card {index}", "driver_version": "7", "fast_bytes": 1024}
         for index in range(2)
     ]
-    assert [(each["name"], each["phase"], each["max"]) for each in target["options"]] == [
-        ("bias", "device", 9),
-        ("style", "compile", None),
+    keys = ("name", "phase", "default", "max")
+    assert [tuple(map(each.get, keys)) for each in target["options"]] == [
+        ("bias", "device", 0, 9),
+        ("style", "compile", "lean", None),
     ]
     assert_mentions(
         quench("targets").stdout,
@@ -302,7 +303,11 @@ def test_targets_lists_the_cpu_and_each_plugin_with_its_devices_and_options(quen
 )
 def test_targets_says_why_a_plugin_is_unavailable(quench, fault, compiles, runs, reason):
     target = listed(quench, NEGATOR_FAULT=fault)
-    assert (target["available"], target["compiles"], target["runs"]) == (False, compiles, runs)
+    assert (target["available"], target["can_compile"], target["can_run"]) == (
+        False,
+        compiles,
+        runs,
+    )
     assert reason in target["reason"]
     assert target["reason"] in quench("targets", NEGATOR_FAULT=fault).stdout
 
@@ -319,5 +324,5 @@ def test_targets_goes_on_past_broken_files_and_keeps_their_names_text(quench, pl
 
     (plugins / "quench_negator.json").unlink()
     target = listed(quench)
-    assert (target["compiles"], target["runs"], target["version"]) == (False, True, "1.0")
+    assert (target["can_compile"], target["can_run"], target["version"]) == (False, True, "1.0")
     assert "quench_negator.json" in target["reason"]

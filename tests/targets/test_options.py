@@ -100,7 +100,7 @@ def test_an_option_goes_to_every_target_or_to_the_one_that_it_names(quench, inst
     assert places(summary) == {"a": "npu", "b": "gpu"}
     stored = {each["name"]: each["options"] for each in summary["targets"]}
     assert [stored[name]["decline"] for name in ("npu", "gpu")] == ["b", ""]
-    assert [stored[name]["trace"] for name in ("npu", "gpu")] == ["true", "true"]
+    assert [stored[name]["trace"] for name in ("npu", "gpu")] == [True, True]
 
 
 def test_what_does_not_fit_in_fast_memory_is_reported_as_spilled(quench, install):
@@ -121,7 +121,9 @@ def test_a_region_that_needs_too_much_scratch_is_cut(quench, install):
     for memory, flags in (({"scratch_bytes": TENSOR_BYTES}, ()), ({}, ("--max-scratch", 2048))):
         install(ops=CONV, memory=memory)
         regions = quench.compile(graph, None, *NPU, *flags)["regions"]
-        assert [(each["ops"], each["scratch_bytes"]) for each in regions] == [(2, TENSOR_BYTES)] * 2
+        assert [(each["op_count"], each["scratch_bytes"]) for each in regions] == [
+            (2, TENSOR_BYTES)
+        ] * 2
     assert_right(quench, graph)
 
 
@@ -138,7 +140,7 @@ def test_the_portable_copy_needs_no_plugin_and_can_be_stripped(quench, install):
     stripped = quench.compile(graph, None, *flags, "--strip-portable")
     assert (whole["stripped"], stripped["stripped"]) == (False, True)
     assert 2 * stripped["weight_bytes"] == whole["weight_bytes"]
-    assert stripped == quench.json("inspect", "model.qm", QUENCH_PLUGIN_PATH="")
+    assert stripped.items() >= quench.json("inspect", "model.qm", QUENCH_PLUGIN_PATH="").items()
     np.testing.assert_equal(quench.run(samples), expected)
     run = ("run", "model.qm", "data.npz", "-o", "result.npz", "--engine", "simulator")
     assert "compile it again without --strip-portable" in quench.refusal(*run)

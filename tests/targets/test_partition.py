@@ -116,7 +116,7 @@ def test_a_plugin_may_decline_an_op_or_a_whole_region(quench, install):
     assert_right(quench, graph)
 
     summary = quench.compile(graph, None, *NPU, "--target-option", "most_ops=3")
-    assert [region["ops"] for region in summary["regions"]] == [2, 3]
+    assert [region["op_count"] for region in summary["regions"]] == [2, 3]
     assert_right(quench, graph)
     summary = quench.compile(graph, None, *NPU, "--target-option", "most_ops=0")
     assert set(reasons(summary).values()) == {"npu declined it: too long"}

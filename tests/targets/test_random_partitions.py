@@ -45,7 +45,7 @@ def assert_well_formed(summary):
     ops = summary["ops"]
     for number, region in enumerate(summary["regions"]):
         members = [index for index, op in enumerate(ops) if op["region"] == number]
-        assert members == list(range(region["first_op"], region["first_op"] + region["ops"]))
+        assert members == list(range(region["first_op"], region["first_op"] + region["op_count"]))
     # An output that is another output or an input as well is copied, after all else.
     unexplained = {op["kind"] for op in ops if op["region"] is None and not op["reason"]}
     assert unexplained <= {"reshape"}

@@ -18,8 +18,8 @@ class Project(Quench):
             "calib": "calib.npy",
             "search": {"precision": ["int8", "int16"], "effort": ["full", "plain"]},
             "sampler": "grid",
-            "metrics": {"sqnr": {}, "artifact_size": {}},
-            "cache": "cache",
+            "metrics": {"sqnr_db": {}, "file_bytes": {}},
+            "cache_dir": "cache",
         }
         return {key: value for key, value in (recipe | keys).items() if value is not None}
 

@@ -67,7 +67,7 @@ def test_searches_that_share_a_cache_give_the_figures_of_one_alone(project):
         project("tune", "recipe.json", "-o", output)
         return figures(project.trials(output))
 
-    quench.tune(project.recipe(cache="own"), "alone")
+    quench.tune(project.recipe(cache_dir="own"), "alone")
     project.write()
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(search, "ab")) == [figures(project.trials("alone"))] * 2

@@ -15,7 +15,7 @@ SEARCH = {"precision": ["int4", "int8"], "method": ["minmax", "kl", "mse"]}
 
 def accuracy(result):
     return {
-        trial.label(): (trial.metrics["sqnr"], trial.metrics["top1"], trial.sha256)
+        trial.label(): (trial.metrics["sqnr_db"], trial.metrics["top1"], trial.sha256)
         for trial in result.trials
     }
 
@@ -43,7 +43,7 @@ def test_two_dask_workers_give_the_local_figures_even_if_one_stops(project):
                 cluster.sync(lambda: nanny.close(timeout=2))  # noqa: B023
                 return
 
-    metrics = {"sqnr": {}, "top1": {}}
+    metrics = {"sqnr_db": {}, "top1": {}}
     recipe = project.recipe(search=SEARCH, data="data.npy", labels="labels.npy", metrics=metrics)
     local = quench.tune(recipe, "local")
     with distributed.LocalCluster(
@@ -55,7 +55,7 @@ def test_two_dask_workers_give_the_local_figures_even_if_one_stops(project):
         held = {"held": {"function": hold_one_job, "better": "lower"}}
         changes = {
             "cluster": cluster.scheduler_address,
-            "cache": "other",
+            "cache_dir": "other",
             "metrics": metrics | held,
         }
         try:
@@ -84,9 +84,9 @@ def test_a_prefix_times_on_its_own_while_no_other_trial_runs(project):
         return 0
 
     timing = {"prefix": ["./board"], "runner": str(program("quench-replay")), "seconds": 0.02}
-    metrics = {"latency": {}, "busy": {"function": busy, "better": "lower"}}
+    metrics = {"p50_ms": {}, "busy": {"function": busy, "better": "lower"}}
     result = quench.tune(project.recipe(metrics=metrics, timing=timing, jobs=2), "tuned")
-    assert all(trial.metrics["latency"] > 0 for trial in result.trials)
+    assert all(trial.metrics["p50_ms"] > 0 for trial in result.trials)
     events = log.read_text().split()
     starts = [index for index, event in enumerate(events) if event == "timing"]
     assert len(starts) == 1 + len({trial.sha256 for trial in result.trials})
@@ -98,16 +98,16 @@ def test_a_prefix_times_on_its_own_while_no_other_trial_runs(project):
 def test_a_device_that_gives_no_time_is_reported_before_any_trial(project):
     timing = {"prefix": ["sh", "-c", "echo no route to board >&2; exit 255", "sh"]}
     with pytest.raises(quench.InputError, match=r"^timing: .*\(status 255\): no route to board"):
-        quench.tune(project.recipe(metrics={"latency": {}}, timing=timing), "tuned")
+        quench.tune(project.recipe(metrics={"p50_ms": {}}, timing=timing), "tuned")
 
 
 def test_a_time_holds_only_for_the_script_and_instruction_set_that_gave_it(project, monkeypatch):
     board = project.folder / "board"
-    recipe = project.recipe(search={}, metrics={"latency": {}}, timing={"prefix": ["./board"]})
+    recipe = project.recipe(search={}, metrics={"p50_ms": {}}, timing={"prefix": ["./board"]})
     for time_ms in (3, 5):
         board.write_text(f"#!/bin/sh\necho >>calls\necho '{{\"p50_ms\": {time_ms}}}'\n")
         board.chmod(0o755)
-        assert quench.tune(recipe, "tuned").best.metrics == {"latency": time_ms}
+        assert quench.tune(recipe, "tuned").best.metrics == {"p50_ms": time_ms}
     (project.folder / "calls").unlink()
     quench.tune(recipe, "tuned")
     assert not (project.folder / "calls").exists()

@@ -18,7 +18,7 @@ MISTAKES = [
     ({"model": "absent.onnx"}, "model: .*absent.onnx: No such file"),
     ({"model": "calib.npy"}, "model: .*calib.npy"),
     ({"calib": "absent"}, "calib: .*absent: No such file"),
-    ({"targets": ["absent"]}, "targets: .*'absent'"),
+    ({"target": ["absent"]}, "target: .*'absent'"),
     ({"options": {"precison": "int8"}}, "options.precison: .*the nearest is 'precision'"),
     ({"options": {"color": "cmyk"}}, "options.color: .*cmyk"),
     ({"options": {"autotune": True}}, "options.autotune: cannot be in a recipe"),
@@ -60,20 +60,20 @@ MISTAKES = [
     ),
     ({"options": {"rules": [{"op": "Conv", "precison": "f32"}]}}, "options.rules: .*unknown key"),
     (
-        {"targets": ["opencl"], "options": {"placement": [{"node": "frst", "target": "cpu"}]}},
+        {"target": ["opencl"], "options": {"placement": [{"node": "frst", "target": "cpu"}]}},
         "options.placement: .*lacks the node 'frst'",
     ),
     ({"sampler": "best"}, "sampler: expected one of grid, random, tpe"),
-    ({"metrics": {"snr": {}}}, "metrics.snr: .*the nearest is 'sqnr'"),
-    ({"metrics": {"sqnr": {"at_least": "high"}}}, "metrics.sqnr.at_least: expected a number"),
-    ({"metrics": {"sqnr": {"max_loss": 1}}}, "metrics.sqnr.max_loss: .*use at_least"),
-    ({"metrics": {"sqnr": {"output": "z"}}}, "metrics.sqnr: there is no output 'z'"),
-    ({"metrics": {"agreement": {"at_least": 95}}}, "metrics.agreement.at_least: .*0..1"),
+    ({"metrics": {"snr": {}}}, "metrics.snr: .*the nearest is 'sqnr_db'"),
+    ({"metrics": {"sqnr_db": {"at_least": "high"}}}, "metrics.sqnr_db.at_least: expected a number"),
+    ({"metrics": {"sqnr_db": {"max_loss": 1}}}, "metrics.sqnr_db.max_loss: .*use at_least"),
+    ({"metrics": {"sqnr_db": {"output": "z"}}}, "metrics.sqnr_db: there is no output 'z'"),
+    ({"metrics": {"top1_agreement": {"at_least": 95}}}, "metrics.top1_agreement.at_least: .*0..1"),
     ({"metrics": {"top1": {}}}, "metrics.top1: needs `labels`"),
     ({"metrics": {"top3": {}}}, "metrics.top3: .*labels"),
     (
-        {"metrics": {"sqnr": {"priority": 1}, "latency": {"priority": 1}}},
-        "metrics.latency.priority: is that of sqnr too",
+        {"metrics": {"sqnr_db": {"priority": 1}, "p50_ms": {"priority": 1}}},
+        "metrics.p50_ms.priority: is that of sqnr_db too",
     ),
     ({"metrics": {"own": {"function": "absent.py:f"}}}, "metrics.own.function: .*absent.py"),
     (
@@ -84,11 +84,11 @@ MISTAKES = [
     ({"labels": "labels.npy"}, "labels: has no effect"),
     ({"timing": {"threads": 2}}, "timing: has no effect"),
     (
-        {"metrics": {"latency": {}}, "timing": {"prefix": ["./absent"]}},
+        {"metrics": {"p50_ms": {}}, "timing": {"prefix": ["./absent"]}},
         "timing.prefix: there is no program",
     ),
-    ({"budget": {"trials": 0}}, "budget.trials: expected at least 1"),
-    ({"budget": {"minutes": 1}}, "budget.minutes: is not a key here"),
+    ({"limits": {"trials": 0}}, "limits.trials: expected at least 1"),
+    ({"limits": {"minutes": 1}}, "limits.minutes: is not a key here"),
 ]
 
 
@@ -152,6 +152,6 @@ def test_the_recipe_in_the_manual_runs(project):
 def test_the_cache_never_goes_among_the_samples(project):
     (project.folder / "samples").mkdir()
     (project.folder / "calib.npy").rename("samples/calib.npy")
-    with pytest.raises(quench.InputError, match=r"^cache: would be among the samples"):
-        quench.tune(project.recipe(calib="samples", cache="samples/cache"), "tuned")
+    with pytest.raises(quench.InputError, match=r"^cache_dir: would be among the samples"):
+        quench.tune(project.recipe(calib="samples", cache_dir="samples/cache"), "tuned")
     assert [path.name for path in (project.folder / "samples").iterdir()] == ["calib.npy"]

@@ -36,7 +36,7 @@ def figures(result):
 
 
 def test_a_second_search_runs_nothing_and_the_first_calibrates_once(project, commands):
-    recipe = project.recipe(metrics={"sqnr": {}, "latency": {}}, timing={"seconds": 0.01})
+    recipe = project.recipe(metrics={"sqnr_db": {}, "p50_ms": {}}, timing={"seconds": 0.01})
     first = quench.tune(recipe, "tuned")
     assert sum(any(word.startswith("--stats=") for word in each) for each in commands) == 4
     assert sum(any(word.startswith("--save-stats=") for word in each) for each in commands) == 1
@@ -54,7 +54,7 @@ def test_shared_statistics_give_the_results_of_the_samples(project):
     for trial in result.trials:
         artifact = quench.compile("model.onnx", calib="calib.npy", **trial.parameters)
         comparison = quench.compare("model.onnx", artifact, "calib.npy")
-        assert comparison["outputs"][0]["sqnr_db"] == trial.metrics["sqnr"]
+        assert comparison["outputs"][0]["sqnr_db"] == trial.metrics["sqnr_db"]
 
 
 def flip_a_bit(path):
@@ -100,7 +100,7 @@ def test_an_interrupted_search_goes_on_as_if_it_had_not_been(project, caplog):
 
     # From its eleventh trial on, TPE depends on the figures before.
     search = {"method": ["percentile"], "percentile": {"low": 90.0, "high": 100.0}}
-    recipe = project.recipe(search=search, sampler="tpe", budget={"trials": 13})
+    recipe = project.recipe(search=search, sampler="tpe", limits={"trials": 13})
     caplog.set_level(logging.INFO, "quench")
     logging.getLogger("quench").addHandler(handler := Interrupt())
     try:
@@ -111,7 +111,7 @@ def test_an_interrupted_search_goes_on_as_if_it_had_not_been(project, caplog):
     assert len(project.trials()) == 11
     resumed = quench.tune(recipe, "tuned")
     assert [trial.compiled for trial in resumed.trials] == [False] * 11 + [True] * 2
-    assert figures(resumed) == figures(quench.tune(recipe | {"cache": "fresh"}, "whole"))
+    assert figures(resumed) == figures(quench.tune(recipe | {"cache_dir": "fresh"}, "whole"))
 
 
 SCORE = """
@@ -213,10 +213,10 @@ def test_a_step_that_runs_out_of_time_is_named(project):
     (project.folder / "score.py").write_text(STUCK)
     recipe = project.recipe(metrics=OWN, jobs=2, search={"precision": ["int8", "f16"]})
     # The float model and the artifacts come from the cache, so only the function is hurried.
-    quench.tune(recipe | {"metrics": {"artifact_size": {}}}, "tuned")
+    quench.tune(recipe | {"metrics": {"file_bytes": {}}}, "tuned")
     quench.tune(recipe | {"search": {"precision": ["f32"]}}, "tuned")
     with pytest.raises(quench.GoalError, match=r"metrics\.own: score\.py:score took over 0\.2 s$"):
-        quench.tune(recipe | {"budget": {"trial_seconds": 0.2}}, "tuned")
+        quench.tune(recipe | {"limits": {"trial_seconds": 0.2}}, "tuned")
 
 
 def test_a_file_that_is_edited_during_a_search_leaves_no_wrong_entry(project):
@@ -227,11 +227,11 @@ def test_a_file_that_is_edited_during_a_search_leaves_no_wrong_entry(project):
         calib.write_bytes((project.folder / "data.npy").read_bytes())
         return 0
 
-    metrics = {"sqnr": {}, "edit": {"function": edit, "better": "lower"}}
+    metrics = {"sqnr_db": {}, "edit": {"function": edit, "better": "lower"}}
     with pytest.raises(quench.GoalError, match=r"calib\.npy: has other contents"):
         quench.tune(project.recipe(metrics=metrics), "tuned")
     calib.write_bytes(original)
-    fresh = quench.tune(project.recipe(cache="fresh"), "fresh-tuned")
+    fresh = quench.tune(project.recipe(cache_dir="fresh"), "fresh-tuned")
     assert figures(quench.tune(project.recipe(), "tuned")) == figures(fresh)
 
 
@@ -241,7 +241,7 @@ def test_the_order_of_options_is_no_part_of_a_key_but_that_of_states_is(project)
     graph.output(graph.op("Add", x, a, name="p"))
     graph.output(graph.op("Mul", x, b, name="q"))
     onnx.save(graph.model, "model.onnx")
-    recipe = project.recipe(calib=None, search={}, metrics={"artifact_size": {}})
+    recipe = project.recipe(calib=None, search={}, metrics={"file_bytes": {}})
     for state in ({"p": "a", "q": "b"}, {"q": "b", "p": "a"}):
         options = {"state": state, "precision": "f16"}
         result = quench.tune(recipe | {"options": options}, "tuned")

@@ -30,10 +30,10 @@ def test_a_grid_tries_each_point_of_a_conditional_space_once(project):
 
 
 @pytest.mark.parametrize("sampler", ["random", "tpe"])
-def test_a_sampler_keeps_to_the_budget_and_follows_its_seed(project, sampler):
+def test_a_sampler_keeps_to_the_limit_and_follows_its_seed(project, sampler):
     def search(seed):
         space = {"method": ["percentile"], "percentile": {"low": 99.0, "high": 100.0}}
-        recipe = project.recipe(search=space, sampler=sampler, seed=seed, budget={"trials": 3})
+        recipe = project.recipe(search=space, sampler=sampler, seed=seed, limits={"trials": 3})
         return points(quench.tune(recipe, "tuned"))
 
     first = search(1)
@@ -54,12 +54,12 @@ def test_the_default_space_without_data_has_no_point_that_fails(project):
     assert len({trial.sha256 for trial in result.trials}) > 1
 
 
-def test_a_budget_of_time_ends_the_search(project):
-    assert len(quench.tune(project.recipe(budget={"seconds": 1e-3}), "tuned").trials) == 1
+def test_a_limit_of_time_ends_the_search(project):
+    assert len(quench.tune(project.recipe(limits={"seconds": 1e-3}), "tuned").trials) == 1
 
 
 def test_the_figures_are_those_against_onnx_runtime(project):
-    names = ("top1", "top3", "top5", "agreement", "sqnr", "artifact_size", "arena_size")
+    names = ("top1", "top3", "top5", "top1_agreement", "sqnr_db", "file_bytes", "arena_bytes")
     recipe = project.recipe(
         search={"precision": ["int4"]},
         data="data.npy",
@@ -76,22 +76,22 @@ def test_the_figures_are_those_against_onnx_runtime(project):
         for k in (1, 3, 5):
             assert figures[f"top{k}"] == (order[:, :k] == labels[:, None]).any(1).mean()
     figures = result.best.metrics
-    assert figures["agreement"] == (actual.argmax(1) == expected.argmax(1)).mean()
+    assert figures["top1_agreement"] == (actual.argmax(1) == expected.argmax(1)).mean()
     sqnr = 10 * np.log10((expected**2).sum() / ((expected - actual) ** 2).sum())
-    assert figures["sqnr"] == pytest.approx(sqnr, abs=0.01)
-    assert figures["artifact_size"] == (project.folder / "tuned" / "best.qm").stat().st_size
-    assert figures["arena_size"] == project.json("inspect", "tuned/best.qm")["arena_bytes"]
+    assert figures["sqnr_db"] == pytest.approx(sqnr, abs=0.01)
+    assert figures["file_bytes"] == (project.folder / "tuned" / "best.qm").stat().st_size
+    assert figures["arena_bytes"] == project.json("inspect", "tuned/best.qm")["arena_bytes"]
 
 
 def test_the_front_is_what_no_other_trial_beats(project):
     search = {"precision": ["int4", "int8"], "method": ["minmax", "kl", "mse"]}
     result = quench.tune(project.recipe(search=search), "tuned")
-    costs = {(-t.metrics["sqnr"], t.metrics["artifact_size"]) for t in result.trials}
+    costs = {(-t.metrics["sqnr_db"], t.metrics["file_bytes"]) for t in result.trials}
     unbeaten = {
         a for a in costs if not any(b != a and b[0] <= a[0] and b[1] <= a[1] for b in costs)
     }
     assert 1 < len(unbeaten) < len(costs)
-    assert [(-t.metrics["sqnr"], t.metrics["artifact_size"]) for t in result.front] == sorted(
+    assert [(-t.metrics["sqnr_db"], t.metrics["file_bytes"]) for t in result.front] == sorted(
         unbeaten
     )
     assert [t["number"] for t in project.trials() if t["pareto"]] == sorted(
@@ -105,28 +105,28 @@ def test_priorities_rank_and_goals_bind_with_or_without_one(project):
         return quench.tune(recipe, "tuned")
 
     assert (
-        winner(sqnr={"priority": 2}, artifact_size={"priority": 1}).best.label() == "precision=int8"
+        winner(sqnr_db={"priority": 2}, file_bytes={"priority": 1}).best.label() == "precision=int8"
     )
-    result = winner(artifact_size={"priority": 2}, sqnr={"priority": 1})
+    result = winner(file_bytes={"priority": 2}, sqnr_db={"priority": 1})
     assert result.best.label() == "precision=f16"
-    small, large = sorted(trial.metrics["artifact_size"] for trial in result.trials)
-    saved = result.baseline["artifact_size"] - (small + large) / 2
-    share = f"{100 * saved / result.baseline['artifact_size']:.1f}%"
+    small, large = sorted(trial.metrics["file_bytes"] for trial in result.trials)
+    saved = result.baseline["file_bytes"] - (small + large) / 2
+    share = f"{100 * saved / result.baseline['file_bytes']:.1f}%"
     for goal in ({"at_most": small}, {"min_gain": saved}, {"min_gain": share}):
         for priority in (None, 2):
-            result = winner(sqnr={"priority": 1}, artifact_size={**goal, "priority": priority})
+            result = winner(sqnr_db={"priority": 1}, file_bytes={**goal, "priority": priority})
             assert result.best.label() == "precision=int8"
 
 
 def test_without_a_winner_the_status_is_1_and_the_nearest_misses_are_named(project):
     project("tune", project.write(), "-o", "tuned")
-    recipe = project.write(metrics={"sqnr": {"at_least": 190}})
+    recipe = project.write(metrics={"sqnr_db": {"at_least": 190}})
     done = project("tune", recipe, "-o", "tuned", "--json", status=GOAL_NOT_MET)
     summary = json.loads(done.stdout)
-    figures = sorted((trial["metrics"]["sqnr"] for trial in project.trials()), reverse=True)
+    figures = sorted((trial["metrics"]["sqnr_db"] for trial in project.trials()), reverse=True)
     assert summary["best"] is None
-    assert [trial["metrics"]["sqnr"] for trial in summary["nearest"]] == figures[:3]
-    assert f"sqnr is {figures[0]:.4g} dB, and the goal is at least 190 dB" in done.stderr
+    assert [trial["metrics"]["sqnr_db"] for trial in summary["nearest"]] == figures[:3]
+    assert f"sqnr_db is {figures[0]:.4g} dB, and the goal is at least 190 dB" in done.stderr
     # The earlier search's winner must not pass for this one's.
     assert sorted(path.name for path in (project.folder / "tuned").iterdir()) == [
         "pareto.html",
@@ -169,7 +169,7 @@ def test_the_page_plots_every_trial_and_keeps_names_as_text(project):
             self.text += data
 
     name = '"><script>&amp;'
-    quench.tune(project.recipe(metrics={name: {"kind": "sqnr"}, "arena_size": {}}), "tuned")
+    quench.tune(project.recipe(metrics={name: {"kind": "sqnr_db"}, "arena_bytes": {}}), "tuned")
     page = Tags()
     page.feed((project.folder / "tuned" / "pareto.html").read_text())
     assert (page.names.count("svg"), page.names.count("circle")) == (1, 4)
@@ -244,6 +244,6 @@ def test_a_condition_may_ask_that_an_option_is_left_out(project):
 
 def test_a_refused_first_combination_costs_only_its_own_trial(project):
     search = {"frame": [None, [16, 20]], "frame_color": ["bgr", None]}
-    recipe = project.recipe(calib=None, search=search, metrics={"artifact_size": {}})
+    recipe = project.recipe(calib=None, search=search, metrics={"file_bytes": {}})
     failed = [trial.label() for trial in quench.tune(recipe, "tuned").trials if trial.error]
     assert failed == ["frame=null frame_color=bgr"]

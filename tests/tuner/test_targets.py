@@ -33,7 +33,7 @@ def test_a_plugin_option_is_searched_where_its_target_is(project, manifest):
 )
 def test_a_plugin_option_is_checked_before_any_trial(project, manifest, name, values, message):
     search = {f"target_option.{name}": values, "target_option.unroll": [1, 2]}
-    recipe = project.recipe(targets=["npu"], search=search)
+    recipe = project.recipe(target=["npu"], search=search)
     with pytest.raises(quench.InputError, match=f"^search.target_option.{name}: .*{message}"):
         quench.tune(recipe, "tuned")
 
@@ -41,5 +41,5 @@ def test_a_plugin_option_is_checked_before_any_trial(project, manifest, name, va
 @pytest.mark.parametrize("targets", [["npu"], ["npu", "cpu"], "npu,cpu"])
 def test_a_condition_holds_for_each_of_the_targets(project, manifest, targets):
     search = {"target_option.tile": {"values": [1, 8], "when": {"target": "npu"}}}
-    trials = quench.tune(project.recipe(targets=targets, search=search), "tuned").trials
+    trials = quench.tune(project.recipe(target=targets, search=search), "tuned").trials
     assert sorted(trial.parameters["target_option.tile"] for trial in trials) == [1, 8]

@@ -54,7 +54,7 @@ class Job:
             product.sha256, product.warnings = record["sha256"], record["warnings"]
             product.unmet, product.has_own_scales = record["unmet"], record["has_own_scales"]
             for metric in self.metrics:
-                if metric.kind != "latency":
+                if metric.kind != "p50_ms":
                     product.figures[metric.name] = self._figure(metric, record, artifact)
         except Exception as error:  # A recipe's own function may raise anything.
             product.error = describe(error)
@@ -136,8 +136,8 @@ class Job:
         product.is_new = True
         record = {
             "sha256": digest,
-            "artifact_size": outcome.report["file_bytes"],
-            "arena_size": outcome.report["arena_bytes"],
+            "file_bytes": outcome.report["file_bytes"],
+            "arena_bytes": outcome.report["arena_bytes"],
             "warnings": list(outcome.warnings),
             "has_own_scales": "already_quantized" in outcome.report["options"],
             "unmet": outcome.shortfall,
@@ -228,16 +228,16 @@ def describe(error: BaseException) -> str:
 
 
 def _accuracy(metric: Metric, comparison: Record) -> float:
-    if metric.kind == "sqnr":
+    if metric.kind == "sqnr_db":
         outputs = {each["name"]: each["sqnr_db"] for each in comparison["outputs"]}
         if metric.output is not None and metric.output not in outputs:
             raise Error(f"there is no output '{metric.output}'; the model has {', '.join(outputs)}")
         figures = [outputs[metric.output]] if metric.output else list(outputs.values())
         return math.nan if None in figures else float(min(figures))
-    if "top1_agreement" not in comparison:
+    if comparison["top1_agreement"] is None:
         raise Error("needs a classifier, whose first output is one vector of scores")
-    if metric.kind == "agreement":
+    if metric.kind == "top1_agreement":
         return float(comparison["top1_agreement"])
-    if f"top{metric.k}" not in comparison:
+    if comparison[f"top{metric.k}"] is None:
         raise Error("needs `labels`, or `data` in a folder for each class")
     return float(comparison[f"top{metric.k}"]["artifact"])

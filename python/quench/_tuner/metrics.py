@@ -16,11 +16,11 @@ Figures = dict[str, float]
 # The unit, and whether more is better. `top` stands for top1, top5 and so on.
 _KINDS = {
     "top": ("", True),
-    "agreement": ("", True),
-    "sqnr": ("dB", True),
-    "latency": ("ms", False),
-    "artifact_size": ("bytes", False),
-    "arena_size": ("bytes", False),
+    "top1_agreement": ("", True),
+    "sqnr_db": ("dB", True),
+    "p50_ms": ("ms", False),
+    "file_bytes": ("bytes", False),
+    "arena_bytes": ("bytes", False),
 }
 _GOALS = ("at_least", "at_most", "max_loss", "min_gain")
 
@@ -45,7 +45,7 @@ class Metric:
     function: Callable[[Path], float] | tuple[Source, str] | None = None
 
     def needs_data(self) -> bool:
-        return self.kind in ("top", "agreement", "sqnr")
+        return self.kind in ("top", "top1_agreement", "sqnr_db")
 
     def show(self, figure: float) -> str:
         unit = _KINDS.get(self.kind, ("",))[0]
@@ -108,7 +108,7 @@ def _read_metric(name: str, entry: Field, reader: Reader) -> Metric:
         elif kind == "top" or kind not in _KINDS:
             hint = nearest(kind, ["top1", "top5", *list(_KINDS)[1:]])
             raise named.refusal(f"is no kind of metric, and has no `function`{hint}")
-        members = entry.members(("kind", *common, *(["output"] if kind == "sqnr" else [])))
+        members = entry.members(("kind", *common, *(["output"] if kind == "sqnr_db" else [])))
         output = members["output"].text() if "output" in members else None
         is_maximized = _KINDS[kind][1]
     priority = members["priority"].integer(1) if "priority" in members else None
@@ -121,7 +121,7 @@ def _read_goals(members: Mapping[str, Field], kind: str) -> tuple[Goal, ...]:
     for key in filter(members.__contains__, _GOALS):
         field = members[key]
         is_change = key in ("max_loss", "min_gain")
-        if is_change and kind == "sqnr":
+        if is_change and kind == "sqnr_db":
             raise field.refusal("the float model's own SQNR has no limit; use at_least")
         percent = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(field.value))
         if percent and is_change:
@@ -129,7 +129,7 @@ def _read_goals(members: Mapping[str, Field], kind: str) -> tuple[Goal, ...]:
             continue
         if is_change and field.number() < 0:
             raise field.expected('a number that is not negative, or a share such as "5%"')
-        if kind in ("top", "agreement") and not 0 <= field.number() <= 1:
+        if kind in ("top", "top1_agreement") and not 0 <= field.number() <= 1:
             raise field.expected("a share of the samples, in 0..1")
         goals.append(Goal(key, field.number()))
     return tuple(goals)

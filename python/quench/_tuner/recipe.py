@@ -20,9 +20,10 @@ from .space import Parameter, Point, Space, default_space, read_space
 
 FORMAT = 1
 _KEYS = (
-    *("quench_recipe", "model", "calib", "data", "labels", "targets", "options", "search"),
-    *("sampler", "seed", "metrics", "budget", "jobs", "cluster", "timing", "cache", "sha256"),
+    *("quench_recipe", "model", "calib", "data", "labels", "target", "options", "search"),
+    *("sampler", "seed", "metrics", "limits", "jobs", "cluster", "timing", "cache_dir", "sha256"),
 )
+_TOP_LEVEL_OPTIONS = ("calib", "target")
 _DEFAULT_TRIALS = 30
 # Each value is tried in this many combinations before it counts as a mistake.
 _ATTEMPTS = 24
@@ -30,7 +31,7 @@ POINTS_TO_CHECK = 2000
 
 
 @dataclass(frozen=True)
-class Budget:
+class Limits:
     trials: float
     seconds: float
     trial_seconds: float | None
@@ -45,7 +46,7 @@ class Recipe:
     metrics: list[Metric]
     sampler: str
     seed: int
-    budget: Budget
+    limits: Limits
     jobs: int
     cluster: str | None
     timing: Timing
@@ -88,7 +89,7 @@ class Recipe:
             if keyword in searched:
                 return InputError(f"search.{searched[keyword]}: {error}")
             if keyword in self.space.fixed:
-                key = {"calib": "calib", "target": "targets"}.get(keyword, f"options.{keyword}")
+                key = keyword if keyword in _TOP_LEVEL_OPTIONS else f"options.{keyword}"
                 return InputError(f"{key}: {error}")
         return InputError(f"{otherwise}: {error}")
 
@@ -122,7 +123,7 @@ def read_recipe(root: Field, base: Path, output: Path) -> Recipe:
             raise InputError(f"search.{parameter.name}: a grid needs a step, and not too fine")
     if "jobs" in members and "cluster" in members:
         raise members["jobs"].refusal("has no effect with a cluster, whose workers settle that")
-    folder = reader.path(members["cache"]) if "cache" in members else cache.default_folder()
+    folder = reader.path(members["cache_dir"]) if "cache_dir" in members else cache.default_folder()
     recipe = Recipe(
         model=model,
         data=data,
@@ -131,7 +132,7 @@ def read_recipe(root: Field, base: Path, output: Path) -> Recipe:
         metrics=metrics,
         sampler=sampler,
         seed=members.get("seed", Field(0)).integer(0, 2**32 - 1),
-        budget=_read_budget(members.get("budget", Field({})), sampler),
+        limits=_read_limits(members.get("limits", Field({})), sampler),
         jobs=members.get("jobs", Field(1)).integer(1, 1024),
         cluster=members["cluster"].text() if "cluster" in members else None,
         timing=read_timing(members.get("timing", Field({})), base),
@@ -143,17 +144,16 @@ def read_recipe(root: Field, base: Path, output: Path) -> Recipe:
 
 def _read_fixed(members: Mapping[str, Field], reader: Reader) -> Settings:
     fields = members.get("options", Field({})).members()
-    for key, keyword in (("calib", "calib"), ("targets", "target")):
-        if key in members:
-            if keyword in fields:
-                raise fields[keyword].refusal(f"is given as `{key}` too")
-            fields[keyword] = members[key]
+    for key in filter(members.__contains__, _TOP_LEVEL_OPTIONS):
+        if key in fields:
+            raise fields[key].refusal(f"is given as `{key}` too")
+        fields[key] = members[key]
     return {key: reader.value(reader.option(key, field), field) for key, field in fields.items()}
 
 
 def _default_metrics(data: Source | None) -> Field:
-    names = ["sqnr"] if data else []
-    return Field({name: {} for name in (*names, "latency", "artifact_size")}, "metrics")
+    names = ["sqnr_db"] if data else []
+    return Field({name: {} for name in (*names, "p50_ms", "file_bytes")}, "metrics")
 
 
 def _check_metrics(
@@ -167,8 +167,8 @@ def _check_metrics(
     labels_budget = "max_drop" in keywords and "labels" not in keywords and "data" not in members
     for key, has_effect, example in (
         ("labels", "top" in kinds or (labels_budget and "holdout" not in keywords), "top1"),
-        ("timing", "latency" in kinds, "latency"),
-        ("data", "function" in kinds or any(each.needs_data() for each in metrics), "sqnr"),
+        ("timing", "p50_ms" in kinds, "p50_ms"),
+        ("data", "function" in kinds or any(each.needs_data() for each in metrics), "sqnr_db"),
     ):
         if key in members and not has_effect:
             raise members[key].refusal(f"has no effect without a metric such as {example}")
@@ -191,11 +191,11 @@ def _check_reference(metrics: list[Metric], space: Space) -> None:
             )
 
 
-def _read_budget(section: Field, sampler: str) -> Budget:
+def _read_limits(section: Field, sampler: str) -> Limits:
     members = section.members(("trials", "seconds", "trial_seconds"))
     endless = float("inf")
     trials = endless if sampler == "grid" or "seconds" in members else _DEFAULT_TRIALS
-    return Budget(
+    return Limits(
         members["trials"].integer(1) if "trials" in members else trials,
         members["seconds"].positive() if "seconds" in members else endless,
         members["trial_seconds"].positive() if "trial_seconds" in members else None,

@@ -42,7 +42,7 @@ class Search:
     def __init__(self, recipe: Recipe, workers: Workers) -> None:
         self._recipe = recipe
         self._workers = workers
-        self._deadline = time.monotonic() + recipe.budget.seconds
+        self._deadline = time.monotonic() + recipe.limits.seconds
         self._plugins: dict[str, list[Source]] = {}
         self._tried: dict[str, Trial | None] = {}
         self._points: list[Point] = []
@@ -64,7 +64,7 @@ class Search:
         space = self._recipe.space
         size = sum(1 for _ in itertools.islice(space.points(), _MOST_POINTS))
         is_counted = space.is_listed() and size < _MOST_POINTS
-        limit = min(self._recipe.budget.trials, size if is_counted else float("inf"))
+        limit = min(self._recipe.limits.trials, size if is_counted else float("inf"))
         while len(self._tried) < limit and (not self._tried or time.monotonic() < self._deadline):
             first = len(self._tried)
             count = int(min(self._workers.slots(), limit - first))
@@ -146,7 +146,7 @@ class Search:
             recipe.cache,
             _executable.fingerprint(),
             [],
-            recipe.budget.trial_seconds,
+            recipe.limits.trial_seconds,
         )
         jobs = [
             replace(job, settings=each, plugins=self._plugins_for(each)) for each in all_settings
@@ -163,14 +163,14 @@ class Search:
 
     def _add_latency(self, job: Job, product: Product) -> None:
         recipe, start = self._recipe, time.monotonic()
-        key = key_of("latency", job.compiler, job.plugins, product.sha256, recipe.timing.identity())
+        key = key_of("p50_ms", job.compiler, job.plugins, product.sha256, recipe.timing.identity())
         for metric in recipe.metrics:
-            if metric.kind != "latency":
+            if metric.kind != "p50_ms":
                 continue
             artifact = recipe.cache.folder / f"{product.sha256}.qm"
             try:
                 record = recipe.cache.record(key) or recipe.cache.store(
-                    key, {"ms": recipe.timing.measure(artifact, recipe.budget.trial_seconds)}
+                    key, {"ms": recipe.timing.measure(artifact, recipe.limits.trial_seconds)}
                 )
                 product.figures[metric.name] = record["ms"]
             except Exception as error:
@@ -183,7 +183,9 @@ class Search:
         names = ",".join([given] if isinstance(given, str) else given).split(",")
         if given and not self._plugins:
             for target in _executable.run(["targets"]).report["targets"]:
-                folder = Path(target["folder"]).absolute()
+                if target["dir"] is None:
+                    continue
+                folder = Path(target["dir"]).absolute()
                 files = [folder / f"quench_{target['name']}.{kind}" for kind in ("json", "so")]
                 self._plugins[target["name"]] = [Source.of(f) for f in files if f.is_file()]
         return [source for name in names for source in self._plugins.get(name.strip(), [])]

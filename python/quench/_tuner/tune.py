@@ -93,7 +93,9 @@ def _prepare_folder(folder: Path, recipe_file: Path | None, recipe: Recipe) -> N
     cache = recipe.cache.folder.resolve()
     for each in filter(cache.is_relative_to, inputs):
         if not any(part.startswith(".") for part in cache.relative_to(each).parts):
-            raise InputError(f"cache: would be among the samples in {each}; choose another folder")
+            raise InputError(
+                f"cache_dir: would be among the samples in {each}; choose another folder"
+            )
     for place in (folder, recipe.cache.folder):
         try:
             place.mkdir(parents=True, exist_ok=True)
@@ -141,7 +143,7 @@ def _conclude(recipe: Recipe, search: Search, trials: list[Trial], folder: Path)
         pinned = _pin(recipe, search.settings_of(best), best, folder)
         write_atomically(folder / PINNED, (json.dumps(pinned, indent=2) + "\n").encode())
     # The float model has no SQNR against itself.
-    own = {metric.name for metric in recipe.metrics if metric.kind == "sqnr"}
+    own = {metric.name for metric in recipe.metrics if metric.kind == "sqnr_db"}
     baseline = {name: figure for name, figure in search.baseline.items() if name not in own}
     text = page.render(recipe.model.path.name, trials, best, recipe.metrics, baseline)
     write_atomically(folder / PAGE, text.encode(errors="backslashreplace"))
@@ -162,7 +164,7 @@ def _pin(recipe: Recipe, settings: Mapping[str, Any], best: Trial, folder: Path)
         "model": relative(recipe.model),
         "options": replace_sources(settings, relative),
         "search": {},
-        "metrics": {"artifact_size": {}},
+        "metrics": {"file_bytes": {}},
         "sha256": best.sha256,
     }
 

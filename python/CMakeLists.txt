@@ -17,8 +17,10 @@ nanobind_add_module(quench_native NB_SUPPRESS_WARNINGS NOSTRIP PROTECT_STACK ${s
 quench_own_target(quench_native)
 target_link_libraries(quench_native PRIVATE quench_runtime quench_simulator)
 # Another copy of the runtime in the process must not take this one's calls.
-target_link_options(quench_native PRIVATE LINKER:--exclude-libs,ALL)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
+target_link_options(quench_native PRIVATE LINKER:--version-script=${exports})
 set_target_properties(quench_native PROPERTIES
+  LINK_DEPENDS ${exports}
   OUTPUT_NAME __init__
   LIBRARY_OUTPUT_DIRECTORY ${package}/_native)
 

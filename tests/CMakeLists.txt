@@ -116,7 +116,8 @@ target_compile_definitions(test_frontend PRIVATE
 
 # Tests build these as a user would. Here they get the project's warnings, and the linter sees them.
 file(GLOB standalone_sources CONFIGURE_DEPENDS
-  ../examples/classify/*.c ../examples/toy-npu/*.c ../driver/plugin_template/*.c plugin/faulty/*.c)
+  ../examples/classify/*.c ../examples/toy-npu/*.c ../driver/plugin_template/*.c plugin/faulty/*.c
+  install/abi0/*.c)
 add_library(standalone_sources OBJECT ${standalone_sources})
 quench_own_target(standalone_sources)
 target_include_directories(standalone_sources PRIVATE ../plugin ../runtime)

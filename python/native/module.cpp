@@ -7,7 +7,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "artifact/region_rules.h"
 #include "python/native/buffer.h"
 #include "python/native/gil.h"
 #include "python/native/models.h"
@@ -119,9 +118,10 @@ struct Options {
   runtime::SessionOptions session;
 };
 
-class Engine {
+/// An artifact that is loaded: a whole model, or a part of one.
+class Model {
  public:
-  Engine(const nb::bytes& source, bool isPath, const Options& options) {
+  Model(const nb::bytes& source, bool isPath, const Options& options) {
     const std::string_view bytes(source.c_str(), source.size());
     model_ = unwrap(withoutGil([&] { return loadModel(bytes, isPath, options.model); }));
     const ops::Graph& graph = model_->program().graph;
@@ -132,41 +132,56 @@ class Engine {
       outputs_.emplace_back(graph, port);
     }
     if (options.simulates) {
-      raiseIfFailed(artifact::checkPortable(model_->program()));
       withoutGil([&] { simulator_.emplace(graph); });
-    } else {
-      sessions_.emplace(model_, options.session);
-      sessions_->giveBack(unwrap(sessions_->take()));
     }
   }
 
+  const std::shared_ptr<const runtime::Model>& loaded() const { return model_; }
+  size_t inputCount() const { return inputs_.size(); }
   nb::list inputs() const { return describe(inputs_); }
   nb::list outputs() const { return describe(outputs_); }
 
-  nb::list states() const {
-    nb::list pairs;
+  nb::dict states() const {
+    nb::dict sources;
     for (const artifact::StatePair& pair : model_->program().states) {
-      pairs.append(nb::make_tuple(decode(pair.output), decode(pair.input)));
+      sources[decode(pair.input)] = decode(pair.output);
     }
-    return pairs;
+    return sources;
   }
 
-  nb::object run(nb::handle given) {
-    if (!PyDict_CheckExact(given.ptr()) || nb::len(given) != inputs_.size()) {
-      return nb::none();
+  nb::list symbols() const {
+    nb::list uses;
+    for (const Port& port : inputs_) {
+      for (size_t axis = 0; axis < port.value->type.shape.size(); ++axis) {
+        // A dimension of an input is a number or one symbol.
+        std::vector<ops::Symbol> found;
+        port.value->type.shape[axis].collectSymbols(found);
+        for (const ops::Symbol& symbol : found) {
+          uses.append(nb::make_tuple(decode(symbol.name), port.name, axis));
+        }
+      }
     }
+    return uses;
+  }
+
+  /// Takes each input from `given`, or else from `results`, and adds the outputs to those. Without
+  /// a session it simulates. False if an input is missing, or is no dense array of its type.
+  bool run(nb::handle given, nb::dict& results, runtime::Session* session) const {
     std::vector<Buffer> buffers;
     std::vector<ops::TensorView> views;
     for (const Port& port : inputs_) {
-      const nb::object array = nb::borrow(PyDict_GetItem(given.ptr(), port.name.ptr()));
+      PyObject* found = PyDict_GetItem(given.ptr(), port.name.ptr());
+      const nb::object array =
+          nb::borrow(found ? found : PyDict_GetItem(results.ptr(), port.name.ptr()));
       std::optional<Buffer> buffer =
           array.is_valid() ? Buffer::of(array.ptr(), port.value->type.element) : std::nullopt;
       if (!buffer) {
-        return nb::none();
+        return false;
       }
       views.push_back(buffers.emplace_back(*std::move(buffer)).view());
     }
-    return simulator_ ? simulate(views) : runSession(views);
+    session ? runSession(*session, views, results) : simulate(views, results);
+    return true;
   }
 
  private:
@@ -178,26 +193,21 @@ class Engine {
     return Buffer::of(array.ptr(), port.value->type.element).value().view();
   }
 
-  nb::dict runSession(std::span<const ops::TensorView> inputs) {
-    raiseIfFailed(checkDevicesAreOurs(*model_));
-    nb::dict results;
+  void runSession(runtime::Session& session, std::span<const ops::TensorView> inputs,
+                  nb::dict& results) const {
     std::vector<ops::MutableTensorView> outputs;
     outputs.reserve(outputs_.size());
     for (const Port& port : outputs_) {
       outputs.push_back(allocate(port, port.largest, results));
     }
-    std::unique_ptr<runtime::Session> session = unwrap(sessions_->take());
-    const Status status = withoutGil([&] { return session->run(inputs, outputs); });
-    for (size_t index = 0; status.ok() && index < outputs.size(); ++index) {
-      if (const ops::Extents shape = session->outputShape(index); shape != outputs[index].shape) {
+    raiseIfFailed(withoutGil([&] { return session.run(inputs, outputs); }));
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      if (const ops::Extents shape = session.outputShape(index); shape != outputs[index].shape) {
         // The result is dense at the start, so this only gives back the rest of the memory.
         const nb::object array = results[outputs_[index].name];
         array.attr("resize")(tupleOf(shape), nb::arg("refcheck") = false);
       }
     }
-    sessions_->giveBack(std::move(session));
-    raiseIfFailed(status);
-    return results;
   }
 
   /// The simulator may take minutes, so it lets Python handle signals between ops.
@@ -214,24 +224,69 @@ class Engine {
     return simulator_->run(std::vector<ops::Tensor>(inputs.begin(), inputs.end()), checkSignals);
   }
 
-  nb::dict simulate(std::span<const ops::TensorView> inputs) const {
+  void simulate(std::span<const ops::TensorView> inputs, nb::dict& results) const {
     const std::vector<ops::Tensor> outputs = unwrap(runSimulator(inputs));
-    nb::dict results;
     for (size_t index = 0; index < outputs.size(); ++index) {
       const ops::TensorView output = outputs[index];
       std::ranges::copy(output.bytes(),
                         allocate(outputs_[index], tupleOf(output.shape), results).data);
     }
-    return results;
   }
 
   nb::object emptyArray_ = nb::module_::import_("numpy").attr("empty");
   std::shared_ptr<const runtime::Model> model_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
-  /// One of these two is there.
   std::optional<simulator::Simulator> simulator_;
-  std::optional<SessionPool> sessions_;
+};
+
+/// Runs one model, or the parts of a chain in their order.
+class Engine {
+ public:
+  Engine(nb::tuple models, const Options& options) : owners_(std::move(models)) {
+    SessionPool::Models loaded;
+    for (const nb::handle model : owners_) {
+      loaded.push_back(models_.emplace_back(&nb::cast<const Model&>(model))->loaded());
+    }
+    if (!options.simulates) {
+      pool_.emplace(std::move(loaded), options.session);
+      pool_->giveBack(unwrap(pool_->take()));
+    }
+  }
+
+  nb::object run(nb::handle given) {
+    if (!PyDict_CheckExact(given.ptr()) ||
+        (models_.size() == 1 && nb::len(given) != models_[0]->inputCount())) {
+      return nb::none();
+    }
+    if (!pool_) {
+      return runEach(given, {});
+    }
+    for (const Model* model : models_) {
+      raiseIfFailed(checkDevicesAreOurs(*model->loaded()));
+    }
+    SessionPool::Sessions sessions = unwrap(pool_->take());
+    const auto giveBack = [&](SessionPool* pool) { pool->giveBack(std::move(sessions)); };
+    const std::unique_ptr<SessionPool, decltype(giveBack)> afterwards(&*pool_, giveBack);
+    return runEach(given, sessions);
+  }
+
+ private:
+  nb::object runEach(nb::handle given, const SessionPool::Sessions& sessions) const {
+    nb::dict results;
+    for (size_t index = 0; index < models_.size(); ++index) {
+      if (!models_[index]->run(given, results,
+                               sessions.empty() ? nullptr : sessions[index].get())) {
+        return nb::none();
+      }
+    }
+    return std::move(results);
+  }
+
+  nb::tuple owners_;
+  std::vector<const Model*> models_;
+  /// Absent for the simulator.
+  std::optional<SessionPool> pool_;
 };
 
 }  // namespace
@@ -242,6 +297,7 @@ NB_MODULE(_native, module) {
   namespace nb = nanobind;
   using namespace nb::literals;
   using quench::python::Engine;
+  using quench::python::Model;
   using quench::python::Options;
   // A daemon thread may rightly hold a session when the interpreter ends.
   nb::set_leak_warnings(false);
@@ -249,13 +305,16 @@ NB_MODULE(_native, module) {
       .def(nb::init<bool, int, std::string, bool, bool, std::string, std::vector<std::string>, bool,
                     std::optional<int64_t>, const std::optional<nb::bytes>&>(),
            "simulates"_a, "threads"_a, "affinity"_a, "sleeps"_a, "portable"_a, "device"_a,
-           "target_options"_a, "holds_fast_memory"_a, "max_scratch"_a.none(),
-           "cache_folder"_a.none())
+           "target_options"_a, "exclusive_fast_memory"_a, "max_scratch"_a.none(),
+           "cache_dir"_a.none())
       .def("for_parts", &Options::forParts, "paths"_a);
-  nb::class_<Engine>(module, "Engine")
+  nb::class_<Model>(module, "Model")
       .def(nb::init<const nb::bytes&, bool, const Options&>(), "source"_a, "is_path"_a, "options"_a)
-      .def("inputs", &Engine::inputs)
-      .def("outputs", &Engine::outputs)
-      .def("states", &Engine::states)
+      .def("inputs", &Model::inputs)
+      .def("outputs", &Model::outputs)
+      .def("states", &Model::states)
+      .def("symbols", &Model::symbols);
+  nb::class_<Engine>(module, "Engine")
+      .def(nb::init<nb::tuple, const Options&>(), "models"_a, "options"_a)
       .def("run", &Engine::run, nb::arg().none());
 }

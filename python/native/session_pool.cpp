@@ -11,14 +11,27 @@ uint64_t forkCount() {
   return count;
 }
 
-Result<std::unique_ptr<runtime::Session>> SessionPool::take() {
+Result<SessionPool::Sessions> SessionPool::take() {
   abandonInherited();
   if (idle_.empty()) {
-    return runtime::Session::create(model_, options_);
+    return create();
   }
-  std::unique_ptr<runtime::Session> session = std::move(idle_.back());
+  Sessions sessions = std::move(idle_.back());
   idle_.pop_back();
-  return session;
+  return sessions;
+}
+
+Result<SessionPool::Sessions> SessionPool::create() const {
+  runtime::SessionOptions options = options_;
+  // A lone session's own workspace may be memory that its device reaches without a copy.
+  if (models_.size() > 1) {
+    options.sharedWorkspace = std::make_shared<runtime::SharedWorkspace>();
+  }
+  Sessions sessions;
+  for (const std::shared_ptr<const runtime::Model>& model : models_) {
+    QUENCH_ASSIGN(sessions.emplace_back(), runtime::Session::create(model, options));
+  }
+  return sessions;
 }
 
 /// A child has its parent's sessions without their threads, so it can neither use nor destroy them.
@@ -26,8 +39,10 @@ void SessionPool::abandonInherited() {
   if (std::exchange(forks_, forkCount()) == forkCount()) {
     return;
   }
-  for (std::unique_ptr<runtime::Session>& session : idle_) {
-    [[maybe_unused]] const runtime::Session* abandoned = session.release();
+  for (Sessions& sessions : idle_) {
+    for (std::unique_ptr<runtime::Session>& session : sessions) {
+      [[maybe_unused]] const runtime::Session* abandoned = session.release();
+    }
   }
   idle_.clear();
 }

@@ -1,4 +1,4 @@
-// The sessions of one model, so that several Python threads can run it at once.
+// The sessions of one model or chain, so that several Python threads can run it at once.
 #pragma once
 
 #include <memory>
@@ -11,25 +11,30 @@ namespace quench::python {
 /// How many times this process and its ancestors have forked since the first call.
 uint64_t forkCount();
 
-/// Holds as many sessions as have ever run at once. It has no lock, which a `fork` could leave held
-/// for ever: its callers hold the GIL.
+/// Holds sessions for as many runs as there have ever been at once. It has no lock, which a `fork`
+/// could leave held for ever: its callers hold the GIL.
 class SessionPool {
  public:
-  SessionPool(std::shared_ptr<const runtime::Model> model, runtime::SessionOptions options)
-      : model_(std::move(model)), options_(std::move(options)) {}
+  using Models = std::vector<std::shared_ptr<const runtime::Model>>;
+  /// One for each model. They share a workspace, and so their workers.
+  using Sessions = std::vector<std::unique_ptr<runtime::Session>>;
+
+  SessionPool(Models models, runtime::SessionOptions options)
+      : models_(std::move(models)), options_(std::move(options)) {}
   SessionPool(const SessionPool&) = delete;
   SessionPool& operator=(const SessionPool&) = delete;
   ~SessionPool() { abandonInherited(); }
 
-  Result<std::unique_ptr<runtime::Session>> take();
-  void giveBack(std::unique_ptr<runtime::Session> session) { idle_.push_back(std::move(session)); }
+  Result<Sessions> take();
+  void giveBack(Sessions sessions) { idle_.push_back(std::move(sessions)); }
 
  private:
+  Result<Sessions> create() const;
   void abandonInherited();
 
-  std::shared_ptr<const runtime::Model> model_;
+  Models models_;
   runtime::SessionOptions options_;
-  std::vector<std::unique_ptr<runtime::Session>> idle_;
+  std::vector<Sessions> idle_;
   uint64_t forks_ = forkCount();
 };
 

@@ -8,9 +8,10 @@ flags as keywords, and raises its messages. Notes go to the logger "quench" at t
 warnings are issued as `QuenchWarning`.
 """
 
-import importlib
-from typing import TYPE_CHECKING
+import importlib as _importlib
+import typing as _typing
 
+# A class sets its `__module__` to this one, so that pickles and tracebacks name nothing private.
 # Each name's module is imported on first use, so that the `quench` command starts without NumPy.
 _EXPORTS = {
     "Artifact": "_artifact",
@@ -40,7 +41,7 @@ _EXPORTS = {
     "tune": "_tuner.tune",
 }
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from ._artifact import Artifact as Artifact
     from ._commands import bench as bench
     from ._commands import compare as compare
@@ -73,10 +74,10 @@ else:
 
     def __getattr__(name: str) -> object:
         if name == "__version__":
-            return importlib.import_module("._executable", __name__).version()
+            return _importlib.import_module("._executable", __name__).version()
         if name not in _EXPORTS:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        value = getattr(importlib.import_module(f".{_EXPORTS[name]}", __name__), name)
+        value = getattr(_importlib.import_module(f".{_EXPORTS[name]}", __name__), name)
         globals()[name] = value
         return value
 

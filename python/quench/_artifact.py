@@ -2,7 +2,7 @@
 
 import builtins
 import os
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from ._errors import InputError
@@ -20,9 +20,19 @@ class Artifact:
         notes: The choices that the compiler made, such as the size of an open dimension.
     """
 
+    __module__ = "quench"
+
     bytes: builtins.bytes
+    _: KW_ONLY
     summary: dict[str, Any] = field(default_factory=dict, compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.bytes, builtins.bytes):
+            raise InputError(
+                f"an Artifact is made from bytes, not from a {type(self.bytes).__name__}; "
+                "Session and the functions take a path as it is"
+            )
 
     def save(self, path: StrPath) -> None:
         """Writes the file by rename, so that a failure leaves an existing one as it was."""
@@ -36,8 +46,10 @@ class Artifact:
         if self.summary:
             facts.append(f"{len(self.summary['ops'])} ops")
         if self.summary.get("accuracy"):
-            least = min(output["sqnr_db"] for output in self.summary["accuracy"]["outputs"])
-            facts.append(f"SQNR {least:.1f} dB")
+            figures = [output["sqnr_db"] for output in self.summary["accuracy"]["outputs"]]
+            # JSON has null for a figure that is not finite.
+            if finite := [figure for figure in figures if figure is not None]:
+                facts.append(f"SQNR {min(finite):.1f} dB")
         return f"<quench.Artifact: {', '.join(facts)}>"
 
 

@@ -1,133 +1,148 @@
-"""Runs the parts of a split model one after another, as if they were one engine."""
+"""Reads a split.json, and runs its parts one after another as if they were one model.
+
+The command reads the same file in driver/split. tests/python/test_chains.py holds the two readers
+to the same verdicts.
+"""
 
 import os
-import re
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _native
 from ._errors import InputError
 from ._fields import Field, read_json
 from ._files import sha256_of
+from ._ports import Arrays, Port, inputs_of, outputs_of
 
 _VERSION = 1
+_KEYS = ("quench_split", "compiler", "source_sha256", "inputs", "outputs", "states", "parts")
 _PORT_KEYS = ("name", "type", "shape", "scale", "zero_point", "channel_factors")
 _PART_KEYS = ("file", "sha256", "onnx", "mlir", "inputs", "outputs")
 _PART_FIGURES = ("file_bytes", "arena_bytes", "op_count", "macs", "cost")
-# Each list of a split.json, and the keys of its entries.
-_LISTS = {
-    "inputs": _PORT_KEYS,
-    "outputs": _PORT_KEYS,
-    "states": ("output", "input"),
-    "parts": _PART_KEYS + _PART_FIGURES,
-}
 
 
 class Chain:
-    """Has the methods of `_native.Engine`. Tensors pass from part to part by name."""
+    """Tensors pass from part to part by name. `run` is like that of `_native.Engine`."""
 
     def __init__(self, path: Path, options: _native.Options) -> None:
         try:
-            self._read(path, options)
-        except OSError as error:
-            raise InputError(f"{error.filename}: cannot open the file: {error.strerror}") from None
-        except InputError:
-            raise
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path}: is not a split.json from quench split") from error
-
-    def _read(self, path: Path, options: _native.Options) -> None:
-        try:
-            split = _checked_split(read_json(path))
+            split = _checked_root(read_json(path))
+            files = [_checked_file(path.parent, part) for part in split.member("parts").items()]
+            parts = tuple(
+                _native.Model(file, True, own)
+                for file, own in zip(files, options.for_parts(files), strict=True)
+            )
+            self.inputs, self.outputs = _connect(split, parts)
+            for pair in _entries(split, "states", ("output", "input")):
+                self._add_state(pair)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        files = [_checked_file(path, part) for part in split["parts"]]
-        engines = [
-            _native.Engine(file, True, own)
-            for file, own in zip(files, options.for_parts(files), strict=True)
-        ]
-        taken = {port[0]: port for engine in reversed(engines) for port in engine.inputs()}
-        given = {port[0]: port for engine in engines for port in engine.outputs()}
-        self._inputs = [taken[port["name"]] for port in split["inputs"]]
-        self._outputs = [given[port["name"]] for port in split["outputs"]]
-        self._states = [(pair["output"], pair["input"]) for pair in split["states"]]
-        self._parts = [(engine, [port[0] for port in engine.inputs()]) for engine in engines]
-        # A symbol is written with its range, as in `n{1..9}`.
-        self._varying = [
-            (re.sub(r"\{\d+\.\.\d+\}", "", size), port["name"], axis)
-            for port in split["inputs"]
-            for axis, size in enumerate(port["shape"])
-            if isinstance(size, str)
-        ]
-        _check_connections(path, self._inputs, engines)
+        self._symbols = [use for part in parts for use in part.symbols() if use[1] in self.inputs]
+        self._engine = _native.Engine(parts, options)
 
-    def inputs(self) -> "list[_native._Port]":
-        return self._inputs
-
-    def outputs(self) -> "list[_native._Port]":
-        return self._outputs
-
-    def states(self) -> list[tuple[str, str]]:
-        return self._states
-
-    def run(self, inputs: object) -> dict[str, NDArray[Any]] | None:
-        if type(inputs) is not dict or inputs.keys() != {port[0] for port in self._inputs}:
+    def run(self, inputs: object) -> Arrays | None:
+        if type(inputs) is not dict or inputs.keys() != self.inputs.keys():
             return None
-        tensors = dict(inputs)
-        for engine, names in self._parts:
-            results = engine.run({name: tensors[name] for name in names})
-            if results is None:
-                return None
-            tensors |= results
+        if (results := self._engine.run(inputs)) is None:
+            return None
         self._check_sizes(inputs)
-        return {port[0]: tensors[port[0]] for port in self._outputs}
+        return {name: results[name] for name in self.outputs}
+
+    def _add_state(self, pair: Field) -> None:
+        output = self.outputs[pair.member("output").choice(self.outputs)]
+        port = self.inputs[pair.member("input").choice(self.inputs)]
+        if port.state_from is not None:
+            raise pair.refusal("the input is given twice")
+        if not _may_feed(output, port):
+            raise pair.refusal("the output and the input differ in type or shape")
+        self.inputs[port.name] = replace(port, state_from=output.name)
 
     def _check_sizes(self, inputs: dict[str, Any]) -> None:
         """Inputs that share a symbol may enter different parts, which have checked their ranks."""
         first: dict[str, tuple[int, str]] = {}
-        for symbol, name, axis in self._varying:
+        for symbol, name, axis in self._symbols:
             size, place = np.shape(inputs[name])[axis], f"dimension {axis} of input '{name}'"
             known, source = first.setdefault(symbol, (size, place))
             if size != known:
                 raise InputError(f"'{symbol}' is {known} in {source}, but {size} in {place}")
 
 
-def _checked_split(root: Field) -> Any:
-    version = root.value["quench_split"]
-    if version != _VERSION:
-        raise InputError(
-            f"is a split of version {version}, but this Quench reads version {_VERSION}"
-        )
-    members = root.members(["quench_split", "compiler", "source_sha256", *_LISTS])
-    for name, keys in _LISTS.items():
-        if members[name].value:
-            for entry in members[name].items():
-                entry.members(keys)
-    return root.value
+def _checked_root(root: Field) -> Field:
+    if not isinstance(root.value, dict) or "quench_split" not in root.value:
+        raise InputError("is not a split.json from quench split")
+    root.member("quench_split").check_version("a split", _VERSION)
+    root.members(_KEYS)
+    return root
 
 
-def _check_connections(
-    path: Path, inputs: "list[_native._Port]", engines: list[_native.Engine]
-) -> None:
-    known = {port[0]: port for port in inputs}
-    for engine in engines:
-        for name, dtype, _, _, scale, zero_point in engine.inputs():
-            if name not in known or known[name][1] != dtype:
-                raise InputError(f"{path}: a part takes {name!r}, which nothing before it gives")
-            if None not in (scale, known[name][4]) and known[name][4:] != (scale, zero_point):
-                raise InputError(
-                    f"{path}: a part takes {name!r} with another scale or zero point than it has"
-                )
-        known |= {port[0]: port for port in engine.outputs()}
+def _entries(split: Field, name: str, keys: Collection[str]) -> list[Field]:
+    entries = split.member(name).items(may_be_empty=True)
+    for entry in entries:
+        entry.members(keys)
+    return entries
 
 
-def _checked_file(split: Path, part: dict[str, Any]) -> bytes:
-    if Path(part["file"]).name != part["file"]:
-        raise InputError(f"{split}: {part['file']!r} is not the name of a file in the same folder")
-    path = split.with_name(part["file"])
-    if sha256_of(path) != str(part["sha256"]).lower():
-        raise InputError(f"{path}: is not the part that {split.name} lists; split the model again")
+def _checked_file(folder: Path, part: Field) -> bytes:
+    members = part.members(_PART_KEYS + _PART_FIGURES)
+    for key in filter(members.__contains__, ("file", "onnx", "mlir")):
+        if "/" in members[key].text():
+            raise members[key].expected("the name of a file in the same folder")
+    path = folder / part.member("file").text()
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: is not a regular file")
+        digest = sha256_of(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot open the file: {error.strerror}") from None
+    if digest != part.member("sha256").text().lower():
+        raise InputError(f"{path}: is not the part that is listed; split the model again")
     return os.fsencode(path)
+
+
+def _connect(
+    split: Field, parts: tuple[_native.Model, ...]
+) -> tuple[dict[str, Port], dict[str, Port]]:
+    """Gives the inputs and outputs of the whole."""
+    inputs = [entry.member("name") for entry in _entries(split, "inputs", _PORT_KEYS)]
+    outputs = [entry.member("name") for entry in _entries(split, "outputs", _PORT_KEYS)]
+    entering = {name.text() for name in inputs}
+    taken: dict[str, Port] = {}
+    given: dict[str, Port] = {}
+    for part in parts:
+        for name, port in inputs_of(part).items():
+            source = taken.setdefault(name, port) if name in entering else given.get(name)
+            _check_connection(source, port)
+        for name, port in outputs_of(part).items():
+            if given.setdefault(name, port) is not port:
+                raise InputError(f"a part gives {name!r}, which an earlier part gives already")
+    return _pick(inputs, taken), _pick(outputs, given)
+
+
+def _check_connection(source: Port | None, port: Port) -> None:
+    if source is None or not _may_feed(source, port):
+        raise InputError(f"a part takes {port.name!r}, which nothing before it gives")
+    meanings = {(each.scale, each.zero_point) for each in (source, port) if each.scale is not None}
+    if len(meanings) > 1:
+        raise InputError(f"a part takes {port.name!r} with another scale or zero point than it has")
+
+
+def _may_feed(source: Port, port: Port) -> bool:
+    def may_equal(*sizes: int | range) -> bool:
+        spans = [size if isinstance(size, range) else range(size, size + 1) for size in sizes]
+        return max(span.start for span in spans) < min(span.stop for span in spans)
+
+    is_alike = source.dtype == port.dtype and len(source.shape) == len(port.shape)
+    return is_alike and all(map(may_equal, source.shape, port.shape))
+
+
+def _pick(names: list[Field], ports: dict[str, Port]) -> dict[str, Port]:
+    picked: dict[str, Port] = {}
+    for name in names:
+        if name.text() not in ports or name.value in picked:
+            raise name.refusal(f"no part has {name.value!r}, or it is listed twice")
+        picked[name.value] = replace(ports[name.value], state_from=None)
+    return picked

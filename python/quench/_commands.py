@@ -35,21 +35,22 @@ def compile(model: ModelSource, *, calib: Data | None = None, **options: Any) ->
         source = scratch.model(model)
         flags = _options.to_arguments("compile", {"calib": calib, **options}, scratch)
         outcome = scratch.run(["compile", source, "-o", output, *flags])
-        return outcome.deliver(Artifact(output.read_bytes(), outcome.report, outcome.notes))
+        artifact = Artifact(output.read_bytes(), summary=outcome.report, notes=outcome.notes)
+    return outcome.deliver(artifact)
 
 
 def export(
-    model: ModelSource, path: StrPath, *, calib: Data | None = None, **options: Any
+    model: ModelSource, output: StrPath, *, calib: Data | None = None, **options: Any
 ) -> dict[str, Any]:
-    """Writes the optimized model to `path` as ONNX: in QDQ form with `calib`, and else in float.
+    """Writes the optimized model to `output` as ONNX: in QDQ form with `calib`, and else in float.
 
     It takes the arguments of `compile`, and gives what `quench export --json` prints.
     """
-    return _build("export", model, ["-o", as_argument(path)], {"calib": calib, **options})
+    return _build("export", model, ["-o", as_argument(output)], {"calib": calib, **options})
 
 
 def split(
-    model: ModelSource, folder: StrPath | None = None, *, calib: Data | None = None, **options: Any
+    model: ModelSource, output: StrPath | None = None, *, calib: Data | None = None, **options: Any
 ) -> dict[str, Any]:
     """Compiles a model into a chain of artifacts, and gives what `quench split --json` prints.
 
@@ -57,13 +58,13 @@ def split(
 
     Args:
         model: As for `compile`.
-        folder: Where the parts go.
+        output: The folder for the parts.
         calib: As for `compile`.
         **options: Those of `compile`, and where to cut: `parts=N`, `at=[NAME, ...]`,
             `max_memory=BYTES` or `all=True`. `list=True` needs no folder, and gives only "cuts".
     """
-    output = [] if folder is None else ["-o", as_argument(folder)]
-    return _build("split", model, output, {"calib": calib, **options})
+    flags = [] if output is None else ["-o", as_argument(output)]
+    return _build("split", model, flags, {"calib": calib, **options})
 
 
 def compare(model: ModelSource, artifact: ArtifactSource, data: Data, **options: Any) -> Comparison:
@@ -82,7 +83,7 @@ def compare(model: ModelSource, artifact: ArtifactSource, data: Data, **options:
         outcome = scratch.run(["compare", *sources, *flags])
     report = Path(options.get("report") or "")
     page = report.read_text("utf-8", "replace") if report.is_file() else None
-    return outcome.deliver(Comparison(outcome.report, page))
+    return outcome.deliver(Comparison(outcome.report, _page=page))
 
 
 def inspect(artifact: ArtifactSource, **options: Any) -> dict[str, Any]:

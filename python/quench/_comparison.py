@@ -18,9 +18,11 @@ class Comparison(dict[str, Any]):
     report, a notebook shows that page instead.
     """
 
-    def __init__(self, figures: Mapping[str, Any], page: str | None = None) -> None:
+    __module__ = "quench"
+
+    def __init__(self, figures: Mapping[str, Any], *, _page: str | None = None) -> None:
         super().__init__(figures)
-        self._page = page
+        self._page = _page
 
     def __str__(self) -> str:
         blocks = [self._headline()]

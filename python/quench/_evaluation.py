@@ -18,7 +18,7 @@ _ARTIFACT_MAGIC = b"\x89QNCH"
 _BYTECODE_MAGIC = b"ML\xefR"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Tensor:
     """A tensor as the engine computed it. A spatial one is channels-last.
 
@@ -28,6 +28,8 @@ class Tensor:
         zero_point: The integer that stands for 0.
         channel_factors: What the compiler has multiplied each channel by, if anything.
     """
+
+    __module__ = "quench"
 
     array: NDArray[Any]
     scale: float | None = None
@@ -42,7 +44,7 @@ class Tensor:
         return values if self.channel_factors is None else values / self.channel_factors
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Evaluation:
     """One run of a model.
 
@@ -51,6 +53,8 @@ class Evaluation:
         tensors: Every input and result, in the order of their computation, by ONNX name. A tensor
             without a name, or with that of an earlier one, has `#` and its number added.
     """
+
+    __module__ = "quench"
 
     outputs: dict[str, NDArray[Any]]
     tensors: dict[str, Tensor]
@@ -82,7 +86,7 @@ def evaluate(
         if outcome.report["samples"] != 1:
             raise InputError(f"evaluate takes one sample, but got {outcome.report['samples']}")
         with np.load(result) as outputs:
-            return outcome.deliver(Evaluation(dict(outputs), _read_tensors(dump)))
+            return outcome.deliver(Evaluation(outputs=dict(outputs), tensors=_read_tensors(dump)))
 
 
 def _prepare(source: str, after: str | None, options: dict[str, Any], scratch: Scratch) -> str:
@@ -141,9 +145,9 @@ def _read_tensors(folder: Path) -> dict[str, Tensor]:
             name += f"#{int(Path(entry['file']).stem.partition('-')[0])}"
         factors = entry["channel_factors"]
         tensors[name] = Tensor(
-            np.load(folder / entry["file"]),
-            entry["scale"],
-            entry["zero_point"] or 0,
-            None if factors is None else np.array(factors, np.float32),
+            array=np.load(folder / entry["file"]),
+            scale=entry["scale"],
+            zero_point=entry["zero_point"] or 0,
+            channel_factors=None if factors is None else np.array(factors, np.float32),
         )
     return tensors

@@ -1,25 +1,21 @@
 """Runs the bundled `quench` executable as a child process, and reads what it says."""
 
-import contextlib
-import contextvars
 import functools
 import json
 import logging
-import math
 import os
 import re
 import signal
 import subprocess
 import sys
-import threading
-import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
+from . import _processes
 from ._errors import CrashError, GoalError, InputError, QuenchWarning
 from ._files import sha256_of
 
@@ -28,8 +24,6 @@ _BAD_INPUT = 2
 # Not resolved: in a build tree the sources are links, and bin/ lies beside the links.
 _PACKAGE = Path(__file__).parent
 _LOG = logging.getLogger("quench")
-_STOP: contextvars.ContextVar[threading.Event | None] = contextvars.ContextVar("stop", default=None)
-_POLL_SECONDS = 0.1
 
 T = TypeVar("T")
 
@@ -106,55 +100,10 @@ def run(
     raise error
 
 
-@contextlib.contextmanager
-def interrupted_by(stop: threading.Event) -> Iterator[None]:
-    """Ctrl-C reaches only the main thread. In another, this event stands in for it."""
-    token = _STOP.set(stop)
-    try:
-        yield
-    finally:
-        _STOP.reset(token)
-
-
-def run_program(
-    command: Sequence[str | os.PathLike[str]],
-    name: str,
-    timeout: float | None,
-    *,
-    stdin: IO[bytes] | int = subprocess.DEVNULL,
-    stdout: int = subprocess.PIPE,
-    cwd: Path | None = None,
-) -> subprocess.CompletedProcess[str]:
-    """Runs any program to its end, and kills it if interrupted or out of time."""
-    stop, start = _STOP.get(), time.monotonic()
-    with subprocess.Popen(
-        command,
-        stdin=stdin,
-        stdout=stdout,
-        stderr=subprocess.PIPE,
-        cwd=cwd,
-        encoding="utf-8",
-        errors="backslashreplace",
-    ) as child:
-        try:
-            while stop is None or not stop.is_set():
-                left = math.inf if timeout is None else start + timeout - time.monotonic()
-                if left <= 0:
-                    raise TimeoutError(f"{name} took over {timeout:g} s")
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    said = child.communicate(timeout=min(left, _POLL_SECONDS))
-                    return subprocess.CompletedProcess(command, child.returncode, *said)
-            raise KeyboardInterrupt
-        finally:
-            # It must be gone before its temporary files are.
-            child.kill()
-            child.wait()
-
-
 def _finish(
     arguments: Sequence[str | os.PathLike[str]], timeout: float | None
 ) -> subprocess.CompletedProcess[str]:
-    return run_program([path(), *arguments], f"quench {arguments[0]}", timeout)
+    return _processes.run([path(), *arguments], f"quench {arguments[0]}", timeout)
 
 
 def _sort_messages(messages: str) -> dict[str, list[str]]:

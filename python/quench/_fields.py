@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,9 @@ from typing import Any
 
 from ._errors import InputError
 from ._text import nearest
+
+# A string, which may hold what looks like a comment, or a comment. Either may lack its end.
+_STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*+"?|(//[^\r\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -39,9 +43,14 @@ class Field:
             name: self.child(name, value) for name, value in self.value.items() if value is not None
         }
 
-    def items(self) -> list["Field"]:
-        if not isinstance(self.value, list | tuple) or not self.value:
-            raise self.expected("a list that is not empty")
+    def member(self, name: str) -> "Field":
+        if (found := self.members().get(name)) is None:
+            raise self.child(name).refusal("is missing")
+        return found
+
+    def items(self, *, may_be_empty: bool = False) -> list["Field"]:
+        if not isinstance(self.value, list | tuple) or not (self.value or may_be_empty):
+            raise self.expected("a list" if may_be_empty else "a list that is not empty")
         return [Field(value, f"{self.key}[{index}]") for index, value in enumerate(self.value)]
 
     def text(self) -> str:
@@ -78,28 +87,48 @@ class Field:
             raise self.expected(f"{least}..{most}" if most < math.inf else f"at least {least}")
         return int(self.value)
 
+    def check_version(self, kind: str, own: int) -> None:
+        """Before a file's other keys are read, since a later version may have more."""
+        if (version := self.integer(1)) > own:
+            raise InputError(
+                f"is {kind} of version {version}, but this Quench reads version {own}; "
+                "upgrade Quench"
+            )
+
+
+def _without_comments(source: str) -> str:
+    """Everything else keeps its line and column."""
+    return _STRING_OR_COMMENT.sub(
+        lambda match: re.sub(r"[^\n]", " ", match[1]) if match[1] else match[0], source
+    )
+
 
 def read_json(path: Path) -> Field:
+    """Takes comments, as the command does. A key that is given twice is an error."""
+
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        names = [name for name, _ in pairs]
-        for name in names:
-            if names.count(name) > 1:
+        members: dict[str, Any] = {}
+        for name, value in pairs:
+            if name in members:
                 raise InputError(f"the key '{name}' is given twice")
-        return dict(pairs)
+            members[name] = value
+        return members
 
     try:
-        # From bytes, the parser takes a byte-order mark and UTF-16 too.
-        return Field(json.loads(path.read_bytes(), object_pairs_hook=without_repeats))
+        contents = path.read_bytes()
+        # This takes a byte-order mark and UTF-16 too.
+        source = contents.decode(json.detect_encoding(contents))
+        return Field(json.loads(_without_comments(source), object_pairs_hook=without_repeats))
     except OSError as error:
         raise InputError(error.strerror) from None
     except InputError:
         raise
     except json.JSONDecodeError as error:
-        if error.doc.startswith("version https://git-lfs"):
+        if source.startswith("version https://git-lfs"):
             raise InputError(
                 "is a Git LFS pointer, not JSON; fetch the file with git lfs pull"
             ) from None
-        if error.doc.lstrip().lower().startswith(("<!doctype html", "<html")):
+        if source.lstrip().lower().startswith(("<!doctype html", "<html")):
             raise InputError(
                 "is a web page, not JSON; download the file itself, not the page that shows it"
             ) from None

@@ -18,19 +18,27 @@ class Options:
         portable: bool,
         device: str,
         target_options: list[str],
-        holds_fast_memory: bool,
+        exclusive_fast_memory: bool,
         max_scratch: int | None,
-        cache_folder: bytes | None,
+        cache_dir: bytes | None,
     ) -> None: ...
     def for_parts(self, paths: list[bytes]) -> list[Options]:
         """For each part of a chain, with only the devices and target options that concern it."""
 
-class Engine:
+class Model:
     def __init__(self, source: bytes, is_path: bool, options: Options) -> None: ...
     def inputs(self) -> list[_Port]: ...
     def outputs(self) -> list[_Port]: ...
-    def states(self) -> list[tuple[str, str]]:
-        """Each output with the input that it feeds."""
+    def states(self) -> dict[str, str]:
+        """The output that feeds each state input, by that input's name."""
 
+    def symbols(self) -> list[tuple[str, str, int]]:
+        """For each dimension of an input that varies: its symbol, the input's name and the axis."""
+
+class Engine:
+    def __init__(self, models: tuple[Model, ...], options: Options) -> None: ...
     def run(self, inputs: object, /) -> dict[str, NDArray[Any]] | None:
-        """Gives None unless it gets a dict of just the inputs, as dense arrays of their types."""
+        """Gives the outputs of all the models, each of which may take those of the ones before.
+
+        Gives None unless it gets a dict of just the inputs, as dense arrays of their types.
+        """

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _native
 from ._errors import InputError
 from ._samples import as_numbers
 
+Arrays = dict[str, NDArray[Any]]
 _MAX_RANK = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Port:
     """An input or output.
 
@@ -23,13 +25,18 @@ class Port:
         scale: For a quantized port, an integer `q` stands for `(q - zero_point) * scale`. None for
             any other.
         zero_point: The integer that stands for 0.
+        state_from: For the state of a streaming model, the name of the output that this input takes
+            from the frame before. None for any other port.
     """
+
+    __module__ = "quench"
 
     name: str
     dtype: np.dtype[Any]
     shape: tuple[int | range, ...]
     scale: float | None = None
     zero_point: int = 0
+    state_from: str | None = None
 
     def quantize(self, values: ArrayLike) -> NDArray[Any]:
         """Gives the port's integers for real values, exactly as the artifact would round them."""
@@ -47,6 +54,29 @@ class Port:
         if self.scale is None:
             return np.asarray(values)
         return (np.asarray(values, np.float32) - self.zero_point) * np.float32(self.scale)
+
+
+def inputs_of(model: _native.Model) -> dict[str, Port]:
+    return _ports(model.inputs(), model.states())
+
+
+def outputs_of(model: _native.Model) -> dict[str, Port]:
+    return _ports(model.outputs(), {})
+
+
+def _ports(descriptions: "list[_native._Port]", states: dict[str, str]) -> dict[str, Port]:
+    ports = {}
+    for name, dtype, smallest, largest, scale, zero_point in descriptions:
+        bounds = zip(smallest, largest, strict=True)
+        ports[name] = Port(
+            name=name,
+            dtype=dtype,
+            shape=tuple(low if low == high else range(low, high + 1) for low, high in bounds),
+            scale=scale,
+            zero_point=zero_point,
+            state_from=states.get(name),
+        )
+    return ports
 
 
 def conform(value: object, port: Port) -> NDArray[Any]:

@@ -14,11 +14,9 @@ from ._chain import Chain
 from ._errors import InputError, OptionError
 from ._files import StrPath
 from ._options import Option, words_for
-from ._ports import Port, conform
+from ._ports import Arrays, Port, conform, inputs_of, outputs_of
 from ._samples import Inputs
 from ._scratch import Scratch
-
-Arrays = dict[str, NDArray[Any]]
 
 
 class Session:
@@ -47,8 +45,9 @@ class Session:
     Attributes:
         inputs: The ports, by name and in the model's order.
         outputs: Likewise.
-        states: For a streaming model, the output that feeds each state input, by that input's name.
     """
+
+    __module__ = "quench"
 
     def __init__(
         self,
@@ -80,9 +79,9 @@ class Session:
             "portable": _switch("portable", portable),
             "device": "".join(_words("device", "INDEX,...", device)),
             "target_options": _words("target_option", "KEY=VALUE", target_option),
-            "holds_fast_memory": _switch("exclusive_fast_memory", exclusive_fast_memory),
+            "exclusive_fast_memory": _switch("exclusive_fast_memory", exclusive_fast_memory),
             "max_scratch": max_scratch,
-            "cache_folder": _cache_folder(cache_dir, no_cache),
+            "cache_dir": _cache_dir(cache_dir, no_cache),
         }
         self.__setstate__((path_or_bytes(artifact), options))
 
@@ -92,11 +91,10 @@ class Session:
     def __setstate__(self, state: tuple[str | bytes, dict[str, Any]]) -> None:
         source, options = state
         self._state = source if isinstance(source, bytes) else str(Path(source).absolute()), options
-        self._engine = _open(source, _native.Options(**options))
-        self.inputs = _ports(self._engine.inputs())
-        self.outputs = _ports(self._engine.outputs())
-        self.states = {name: output for output, name in self._engine.states()}
-        self._stateless_inputs = [name for name in self.inputs if name not in self.states]
+        self._engine, self.inputs, self.outputs = _open(source, _native.Options(**options))
+        sources = {name: port.state_from for name, port in self.inputs.items()}
+        self._states = {name: output for name, output in sources.items() if output is not None}
+        self._stateless_inputs = [name for name in self.inputs if name not in self._states]
 
     def run(self, inputs: Inputs) -> Arrays:
         """Runs one sample, without holding the GIL, and gives a new array for each output.
@@ -118,8 +116,6 @@ class Session:
 
     def stream(self) -> "Stream":
         """Starts a stream of frames through a model that was compiled with `state`."""
-        if not self.states:
-            raise InputError("the artifact has no state; compile it with state={OUTPUT: INPUT}")
         return Stream(self)
 
     def __repr__(self) -> str:
@@ -138,7 +134,7 @@ class Session:
                 raise InputError(f"there is no input {name!r}; the model has {self._input_names()}")
         for name in self.inputs:
             if name not in given:
-                hint = "; it is state, which stream() feeds back" if name in self.states else ""
+                hint = "; it is state, which stream() feeds back" if name in self._states else ""
                 raise InputError(f"input {name!r} is missing{hint}")
         return {name: conform(given[name], port) for name, port in self.inputs.items()}
 
@@ -156,16 +152,23 @@ class Stream:
             Afterwards it holds the arrays that `run` gave.
     """
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self.state = {name: _zeros(session.inputs[name]) for name in session.states}
+    __module__ = "quench"
 
-    def run(self, frame: Inputs) -> Arrays:
+    def __init__(self, session: Session) -> None:
+        if not session._states:
+            raise InputError("the artifact has no state; compile it with state={OUTPUT: INPUT}")
+        self._session = session
+        self.reset()
+
+    def reset(self) -> None:
+        """Starts afresh, as for another recording."""
+        self.state = {name: _zeros(self._session.inputs[name]) for name in self._session._states}
+
+    def run(self, inputs: Inputs) -> Arrays:
         """As `Session.run`, but without the state inputs. One that is given replaces the state."""
         session = self._session
-        inputs: dict[str, Any] = {**self.state, **session._by_name(frame)}
-        outputs = session.run(inputs)
-        self.state = {name: outputs[output] for name, output in session.states.items()}
+        outputs = session.run({**self.state, **session._by_name(inputs)})
+        self.state = {name: outputs[output] for name, output in session._states.items()}
         return outputs
 
 
@@ -177,7 +180,7 @@ def _choose(keyword: str, value: str, first: str, second: str) -> bool:
 
 
 def _count(keyword: str, value: object, limit: int) -> int:
-    if not isinstance(value, int | np.integer) or not 0 <= int(value) < limit:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not 0 <= value < limit:
         raise OptionError(f"{keyword}: expected a count, but got {value!r}", keyword)
     return int(value)
 
@@ -188,7 +191,7 @@ def _switch(keyword: str, value: object) -> bool:
     return bool(value)
 
 
-def _cache_folder(folder: object, no_cache: object) -> bytes | None:
+def _cache_dir(folder: object, no_cache: object) -> bytes | None:
     """Empty for no cache, and None for the default."""
     if _switch("no_cache", no_cache):
         if folder is not None:
@@ -207,24 +210,19 @@ def _words(keyword: str, form: str, value: object) -> list[str]:
     return [] if value is None else words_for(option, value, Scratch())
 
 
-def _open(source: str | bytes, options: _native.Options) -> _native.Engine | Chain:
-    if isinstance(source, bytes):
-        return _native.Engine(source, False, options)
-    suffix = Path(source).suffix.lower()
-    if suffix == ".onnx":
-        raise InputError(f"{source}: is not an artifact; make one with quench.compile")
-    if suffix == ".json":
-        return Chain(Path(source), options)
-    return _native.Engine(os.fsencode(source), True, options)
-
-
-def _ports(descriptions: "list[_native._Port]") -> dict[str, Port]:
-    ports = {}
-    for name, dtype, smallest, largest, scale, zero_point in descriptions:
-        bounds = zip(smallest, largest, strict=True)
-        shape = tuple(low if low == high else range(low, high + 1) for low, high in bounds)
-        ports[name] = Port(name, dtype, shape, scale, zero_point)
-    return ports
+def _open(
+    source: str | bytes, options: _native.Options
+) -> tuple[_native.Engine | Chain, dict[str, Port], dict[str, Port]]:
+    """With its inputs and outputs."""
+    if isinstance(source, str):
+        suffix = Path(source).suffix.lower()
+        if suffix == ".onnx":
+            raise InputError(f"{source}: is not an artifact; make one with quench.compile")
+        if suffix == ".json":
+            chain = Chain(Path(source), options)
+            return chain, dict(chain.inputs), dict(chain.outputs)
+    model = _native.Model(os.fsencode(source), isinstance(source, str), options)
+    return _native.Engine((model,), options), inputs_of(model), outputs_of(model)
 
 
 def _zeros(port: Port) -> NDArray[Any]:

@@ -236,3 +236,9 @@ def test_ctrl_c_ends_the_compiler_and_leaves_nothing(compile_until):
 def test_a_compiler_that_dies_is_an_exception(compile_until):
     with pytest.raises(quench.CrashError, match="quench compile was ended by signal 9"):
         compile_until(lambda child: os.kill(child, signal.SIGKILL))
+
+
+def test_an_artifact_shows_the_least_figure_that_is_finite():
+    outputs = [{"sqnr_db": figure} for figure in (40, None, 30)]
+    artifact = quench.Artifact(b"", summary={"ops": [], "accuracy": {"outputs": outputs}})
+    assert repr(artifact) == "<quench.Artifact: 0 bytes, 0 ops, SQNR 30.0 dB>"

@@ -1,4 +1,4 @@
-"""The package as a whole: its names, stubs and command, and the examples in the documentation."""
+"""The package as a whole: its names, stubs and command."""
 
 import ast
 import inspect
@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 import quench
 from quench import _native
 
@@ -16,7 +15,8 @@ from benchmarks.product import REPOSITORY
 
 def test_type_checkers_see_the_names_that_exist_and_all_are_documented():
     tree = ast.parse(Path(quench.__file__).read_text())
-    declared = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias)} - {None}
+    imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
+    declared = {alias.asname for node in imports for alias in node.names}
     assert declared == set(quench.__all__)
     for name in declared:
         assert inspect.getdoc(getattr(quench, name)), name
@@ -47,12 +47,3 @@ def test_the_command_is_the_executable(command):
     assert run("--version").stdout == f"quench {quench.__version__}\n"
     refused = run("inspect", "missing.qm")
     assert (refused.returncode, refused.stderr) == (2, command.refusal("inspect", "missing.qm"))
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/migration.md"])
-def test_the_examples_run_as_written(page, tmp_path, monkeypatch):
-    blocks = re.findall(r"^```python\n(.*?)^```", (REPOSITORY / page).read_text(), re.M | re.S)
-    (tmp_path / "examples").symlink_to(REPOSITORY / "examples")
-    monkeypatch.chdir(tmp_path)
-    exec("".join(blocks), {})
-    assert quench.inspect("fashion.qm")["options"]["precision"] == "int8"

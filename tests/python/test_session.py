@@ -177,6 +177,7 @@ def test_bad_artifacts_and_options_are_refused(int8, fashion):
         (7, {}, "but is a int"),
         (int8, {"engine": "gpu"}, "'gpu' is not one of runtime, simulator"),
         (int8, {"threads": -1}, "expected a count"),
+        (int8, {"threads": True}, "expected a count"),
         (int8, {"threads": 2000}, "outside 0..1024"),
         (int8, {"wait": "nap"}, "'nap' is not one of spin, sleep"),
         (int8, {"affinity": "middle"}, "middle"),
@@ -197,7 +198,9 @@ def test_outputs_take_the_shape_of_each_run(engine):
     x = graph.input([2, "n"])
     graph.output(graph.op("Relu", x, name="y"), graph.op("NonZero", "y", name="where"))
     session = quench.Session(quench.compile(graph.model, dim={"n": (1, 50)}), engine=engine)
-    assert session.inputs == {"x": quench.Port("x", np.dtype("f4"), (2, range(1, 51)))}
+    assert session.inputs == {
+        "x": quench.Port(name="x", dtype=np.dtype("f4"), shape=(2, range(1, 51)))
+    }
     for x in (
         *(graph.random.normal(size=(2, n)).astype("f4") for n in (7, 50, 1)),
         -np.ones((2, 3)),
@@ -217,6 +220,9 @@ def test_streams_feed_their_own_state_back(int8):
     assert [first.run([1, 2])["next"].tolist() for _ in range(3)] == [[1, 2], [2, 4], [3, 6]]
     assert second.run({"x": [5, 5]})["next"].tolist() == [5, 5]
     assert first.run({"x": [1, 1], "sum": [10, 20]})["next"].tolist() == [11, 21]
+    first.reset()
+    assert first.run([1, 2])["next"].tolist() == [1, 2]
+    assert [port.state_from for port in session.inputs.values()] == [None, "next"]
     with pytest.raises(quench.InputError, match=r"'sum' is missing; it is state"):
         session.run([1, 2])
     with pytest.raises(quench.InputError, match="has no state"):

@@ -45,6 +45,10 @@ static const char* checkFromFile(const char* path) {
   const quench_port* input = quench_model_input(model, 0);
   CHECK(strcmp(input->name, "input0") == 0 && input->size == 24 && input->type.shape[1] == 3);
   CHECK(quench_model_output(model, 0)->type.shape[1] == 2 && !quench_model_output(model, 1));
+  size_t index = 1;
+  CHECK(failsWith(quench_model_find_input(model, "x", &index), "'x'; the model has 'input0'"));
+  CHECK(!quench_model_find_input(model, "input0", &index) && index == 0);
+  CHECK(QUENCH_HAS_FIELD(quench_port, input, state_from) && input->state_from == -1);
   CHECK(strlen(quench_model_instruction_set(model)) > 0);
 
   quench_session* session = NULL;
@@ -104,8 +108,38 @@ static const char* checkSessionOptions(const char* path) {
   return failure;
 }
 
+/// As a program would pass them that is built against a later header.
+static const char* checkLaterOptions(const char* path) {
+  struct {
+    quench_model_options known;
+    uint64_t later;
+  } loading = {QUENCH_MODEL_OPTIONS_INIT, 1};
+  quench_model* model = NULL;
+  loading.known.struct_size = sizeof(loading);
+  CHECK(failsWith(quench_model_load_file(path, &loading.known, &model), "newer than this runtime"));
+  loading.later = 0;
+  CHECK(!quench_model_load_file(path, &loading.known, &model));
+
+  struct {
+    quench_session_options known;
+    uint64_t later;
+  } options = {QUENCH_SESSION_OPTIONS_INIT, 0};
+  size_t size = 0;
+  options.known.struct_size = sizeof(options);
+  CHECK(!quench_model_workspace_size(model, &options.known, &size));
+  options.later = UINT64_C(1) << 63;
+  CHECK(failsWith(quench_model_workspace_size(model, &options.known, &size), "newer than"));
+  options.known.struct_size = 0;
+  CHECK(failsWith(quench_model_workspace_size(model, &options.known, &size), "OPTIONS_INIT"));
+  options.known.struct_size = UINT32_MAX;
+  CHECK(failsWith(quench_model_workspace_size(model, &options.known, &size), "OPTIONS_INIT"));
+  quench_model_free(model);
+  return NULL;
+}
+
 const char* quench_test_c_client(const char* path, const void* bytes, size_t size) {
   const char* failure = checkFromFile(path);
   failure = failure ? failure : checkSessionOptions(path);
+  failure = failure ? failure : checkLaterOptions(path);
   return failure ? failure : checkInOwnMemory(bytes, size);
 }

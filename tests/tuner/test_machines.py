@@ -15,7 +15,7 @@ SEARCH = {"precision": ["int4", "int8"], "method": ["minmax", "kl", "mse"]}
 
 def accuracy(result):
     return {
-        trial.label(): (trial.metrics["sqnr_db"], trial.metrics["top1"], trial.sha256)
+        trial.label: (trial.metrics["sqnr_db"], trial.metrics["top1"], trial.sha256)
         for trial in result.trials
     }
 

@@ -13,7 +13,9 @@ from benchmarks.product import REPOSITORY
 PERCENTILES = {"method": ["minmax", "percentile"]}
 MISTAKES = [
     ({"metric": {}}, "metric: is not a key here; the nearest is 'metrics'"),
-    ({"quench_recipe": 2}, "quench_recipe: expected 1"),
+    ({"quench_recipe": 2, "later": 1}, "is a recipe of version 2, but this Quench reads version 1"),
+    ({"quench_recipe": True}, "quench_recipe: expected a whole number"),
+    ({"sha256": "12ab"}, "sha256: expected 64 hexadecimal digits"),
     ({"model": None}, "model: is missing"),
     ({"model": "absent.onnx"}, "model: .*absent.onnx: No such file"),
     ({"model": "calib.npy"}, "model: .*calib.npy"),
@@ -155,3 +157,14 @@ def test_the_cache_never_goes_among_the_samples(project):
     with pytest.raises(quench.InputError, match=r"^cache_dir: would be among the samples"):
         quench.tune(project.recipe(calib="samples", cache_dir="samples/cache"), "tuned")
     assert [path.name for path in (project.folder / "samples").iterdir()] == ["calib.npy"]
+
+
+def test_a_recipe_may_have_comments_as_other_files_may(project):
+    recipe = project.folder / "recipe.json"
+    text = '// "a\r\n{"model": ".//model.onnx", /* b,\r\n c */ "search": {}%s, // d\r\n'
+    text += '"metrics": {"/* \\" */": {"kind": "file_bytes"}}}'
+    recipe.write_bytes((text % "").encode("utf-16"))
+    assert list(quench.tune(recipe, "tuned").best.metrics) == ['/* " */']
+    recipe.write_bytes((text % "}").encode())
+    with pytest.raises(quench.InputError, match="at line 3, column 20"):
+        quench.tune(recipe, "tuned")

@@ -6,12 +6,15 @@ import os
 import signal
 import subprocess
 import time
+import types
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 import quench
-from quench import _executable
+from quench import _executable, _processes
+from quench._tuner import cache
 
 from benchmarks.product import program
 from tests.support.onnx_graph import Graph
@@ -45,7 +48,7 @@ def test_a_second_search_runs_nothing_and_the_first_calibrates_once(project, com
     (project.folder / "calib.npy").rename("renamed.npy")
     second = quench.tune(recipe | {"calib": "renamed.npy"}, "other")
     assert commands == []
-    assert (first.summary()["compiled"], second.summary()["compiled"]) == (4, 0)
+    assert (first.summary["compiled"], second.summary["compiled"]) == (4, 0)
     assert figures(second) == figures(first)
 
 
@@ -217,6 +220,54 @@ def test_a_step_that_runs_out_of_time_is_named(project):
     quench.tune(recipe | {"search": {"precision": ["f32"]}}, "tuned")
     with pytest.raises(quench.GoalError, match=r"metrics\.own: score\.py:score took over 0\.2 s$"):
         quench.tune(recipe | {"limits": {"trial_seconds": 0.2}}, "tuned")
+
+
+PARENT = """
+import os, subprocess, time
+
+def score(artifact):
+    # One child, and one that its own parent leaves behind.
+    subprocess.Popen(["sleep", "600"], start_new_session=True)
+    os.system("sleep 600 &")
+    open("started", "w")
+    time.sleep(600)
+"""
+
+
+def test_running_out_of_time_ends_the_functions_children_too(project, monkeypatch):
+    def working_here():
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                is_here = (process / "cwd").samefile(project.folder)
+                if is_here and (process / "comm").read_text() == "sleep\n":
+                    found.append(int(process.name))
+        return found
+
+    def now():
+        """Time is up as soon as the children are there."""
+        if (project.folder / "started").exists() and len(children := working_here()) == 2:
+            seen.extend(children)
+        return 1000 if seen else 0
+
+    seen = []
+    (project.folder / "score.py").write_text(PARENT)
+    monkeypatch.setattr(_processes, "time", types.SimpleNamespace(monotonic=now))
+    with pytest.raises(quench.InputError, match="took over 60 s"):
+        quench.tune(project.recipe(metrics=OWN, limits={"trial_seconds": 60}), "tuned")
+    for _ in range(600):
+        if not (survivors := working_here()):
+            break
+        time.sleep(0.05)
+    for each in survivors:
+        os.kill(each, signal.SIGKILL)
+    assert survivors == []
+
+
+def test_a_record_of_another_version_is_a_miss(project, monkeypatch):
+    quench.tune(project.recipe(search={}), "tuned")
+    monkeypatch.setattr(cache, "_VERSION", 2)
+    assert quench.tune(project.recipe(search={}), "tuned").best.compiled
 
 
 def test_a_file_that_is_edited_during_a_search_leaves_no_wrong_entry(project):

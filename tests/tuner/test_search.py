@@ -105,17 +105,17 @@ def test_priorities_rank_and_goals_bind_with_or_without_one(project):
         return quench.tune(recipe, "tuned")
 
     assert (
-        winner(sqnr_db={"priority": 2}, file_bytes={"priority": 1}).best.label() == "precision=int8"
+        winner(sqnr_db={"priority": 2}, file_bytes={"priority": 1}).best.label == "precision=int8"
     )
     result = winner(file_bytes={"priority": 2}, sqnr_db={"priority": 1})
-    assert result.best.label() == "precision=f16"
+    assert result.best.label == "precision=f16"
     small, large = sorted(trial.metrics["file_bytes"] for trial in result.trials)
     saved = result.baseline["file_bytes"] - (small + large) / 2
     share = f"{100 * saved / result.baseline['file_bytes']:.1f}%"
     for goal in ({"at_most": small}, {"min_gain": saved}, {"min_gain": share}):
         for priority in (None, 2):
             result = winner(sqnr_db={"priority": 1}, file_bytes={**goal, "priority": priority})
-            assert result.best.label() == "precision=int8"
+            assert result.best.label == "precision=int8"
 
 
 def test_without_a_winner_the_status_is_1_and_the_nearest_misses_are_named(project):
@@ -144,6 +144,10 @@ def test_the_pinned_recipe_rebuilds_the_winner_without_the_cache(project):
     np.save("calib.npy", np.load("data.npy"))
     done = project("tune", "tuned/pinned.json", "-o", "again", status=GOAL_NOT_MET)
     assert "but the recipe pins" in done.stderr
+    assert not any(
+        (project.folder / "again" / name).exists() for name in ("best.qm", "pinned.json")
+    )
+    assert [trial["quench_trial"] for trial in project.trials("again")] == [1]
 
 
 def test_python_values_stand_for_files_and_are_kept_for_the_pinned_recipe(project):
@@ -196,7 +200,7 @@ def test_the_float_model_takes_the_image_options_of_a_scheme(project):
 
 def test_a_trial_that_misses_its_own_budget_cannot_win(project):
     result = quench.tune(project.recipe(search={"min_sqnr": [20, 250]}), "tuned")
-    assert result.best.label() == "min_sqnr=20"
+    assert result.best.label == "min_sqnr=20"
     for _ in ("compiled", "cached"):
         with pytest.raises(quench.GoalError, match="the budget cannot be met"):
             quench.tune(project.recipe(search={}, options={"min_sqnr": 240}), "tuned")
@@ -235,7 +239,7 @@ def test_the_default_space_suits_a_model_that_is_quantized_already(project, cali
 def test_a_condition_may_ask_that_an_option_is_left_out(project):
     method = {"values": ["kl", "mse"], "when": {"precision": None}}
     recipe = project.recipe(search={"method": method, "precision": [None, "int4"]})
-    assert sorted(trial.label() for trial in quench.tune(recipe, "tuned").trials) == [
+    assert sorted(trial.label for trial in quench.tune(recipe, "tuned").trials) == [
         "precision=int4",
         "precision=null method=kl",
         "precision=null method=mse",
@@ -245,5 +249,5 @@ def test_a_condition_may_ask_that_an_option_is_left_out(project):
 def test_a_refused_first_combination_costs_only_its_own_trial(project):
     search = {"frame": [None, [16, 20]], "frame_color": ["bgr", None]}
     recipe = project.recipe(calib=None, search=search, metrics={"file_bytes": {}})
-    failed = [trial.label() for trial in quench.tune(recipe, "tuned").trials if trial.error]
+    failed = [trial.label for trial in quench.tune(recipe, "tuned").trials if trial.error]
     assert failed == ["frame=null frame_color=bgr"]

@@ -35,7 +35,7 @@ def main(recipe: str, output: str, form: str) -> int:
         if not isinstance(error, GoalError):
             return _BAD_INPUT
         result, status = error.result, _GOAL_NOT_MET
-    summary = result.summary()
+    summary = result.summary
     if form == "json":
         print(json.dumps(summary, indent=2))
         return status
@@ -43,7 +43,7 @@ def main(recipe: str, output: str, form: str) -> int:
     for trial in result.front:
         figures = ", ".join(f"{name} {figure:,.7g}" for name, figure in trial.metrics.items())
         role = "Best " if trial is result.best else "Front"
-        lines.append(f"{role}  trial {trial.number} ({trial.label()}): {figures}")
+        lines.append(f"{role}  trial {trial.number} ({trial.label}): {figures}")
     files = (ARTIFACT, PINNED, PAGE) if result.best else (PAGE,)
     lines.append(f"Wrote {', '.join(str(Path(output, name)) for name in files)}")
     print(_printable("\n".join(lines)))

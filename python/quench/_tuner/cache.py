@@ -10,6 +10,8 @@ from typing import Any
 from .._files import write_atomically
 
 Record = dict[str, Any]
+# It changes when the keys or the meaning of a record do. One of another version is a miss.
+_VERSION = 1
 
 
 def default_folder() -> Path | None:
@@ -26,15 +28,15 @@ class Cache:
     folder: Path
 
     def record(self, key: str) -> Record | None:
-        checksum, _, body = self._read(f"{key}.json").partition(b"\n")
-        if checksum.decode("latin-1") != _hash(key.encode() + body):
+        header, _, body = self._read(f"{key}.json").partition(b"\n")
+        if header != _header(key, body):
             return None
         record: Record = json.loads(body)
         return record
 
     def store(self, key: str, record: Record) -> Record:
         body = json.dumps(record).encode()
-        self._write(f"{key}.json", _hash(key.encode() + body).encode() + b"\n" + body)
+        self._write(f"{key}.json", _header(key, body) + b"\n" + body)
         return record
 
     def blob(self, digest: str, suffix: str) -> Path | None:
@@ -56,6 +58,10 @@ class Cache:
     def _write(self, name: str, contents: bytes) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         write_atomically(self.folder / name, contents)
+
+
+def _header(key: str, body: bytes) -> bytes:
+    return f"quench_tuner_cache {_VERSION} {_hash(key.encode() + body)}".encode()
 
 
 def _hash(contents: bytes) -> str:

@@ -9,7 +9,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import _executable
+from .. import _executable, _processes
 from .._errors import Error
 from .._fields import Field
 from .sources import Source
@@ -42,7 +42,7 @@ class Timing:
             "--json",
         ]
         with artifact.open("rb") as file:
-            done = _executable.run_program(
+            done = _processes.run(
                 command, shlex.join(command), timeout, stdin=file, cwd=self.folder
             )
         said = done.stdout

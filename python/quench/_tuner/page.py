@@ -30,7 +30,7 @@ def render(
     def role(trial: Trial) -> str:
         if trial is best:
             return "best"
-        return "front" if trial.pareto else "met" if trial.meets_goals() else "missed"
+        return "front" if trial.pareto else "met" if trial.meets_goals else "missed"
 
     done = ranked(trials, metrics)
     pairs: list[tuple[Metric, Metric | None]] = list(itertools.combinations(metrics, 2))
@@ -42,9 +42,9 @@ def render(
     ]
     for trial in [*done, *(trial for trial in trials if trial.error is not None)]:
         remarks = trial.error or "; ".join(trial.misses)
-        cells = [str(trial.number), trial.label(), *_cells(trial.metrics, metrics), remarks]
+        cells = [str(trial.number), trial.label, *_cells(trial.metrics, metrics), remarks]
         rows.append(_row("td", role(trial), cells))
-    verdict = f"The best is trial {best.number}: {best.label()}" if best else "None meets the goals"
+    verdict = f"The best is trial {best.number}: {best.label}" if best else "None meets the goals"
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Tuning {html.escape(title)}</title><style>{_STYLE}</style></head><body>
@@ -132,7 +132,7 @@ def _plot(
     # The better trials are drawn over the worse.
     for trial in sorted(trials, key=lambda trial: not trial.pareto)[::-1]:
         centre = f'cx="{x.at(x.figure(trial))}" cy="{y.at(y.figure(trial))}"'
-        tip = html.escape(f"Trial {trial.number}: {trial.label()}")
+        tip = html.escape(f"Trial {trial.number}: {trial.label}")
         marks.append(
             f'<circle class="{role(trial)}" {centre} r="4.5"><title>{tip}</title></circle>'
         )

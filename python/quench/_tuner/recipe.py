@@ -96,8 +96,8 @@ class Recipe:
 
 def read_recipe(root: Field, base: Path, output: Path) -> Recipe:
     """Relative paths start at `base`."""
-    if "quench_recipe" in (members := root.members()) and members["quench_recipe"].value != FORMAT:
-        raise members["quench_recipe"].expected(f"{FORMAT}, the format that this Quench reads")
+    # One that states no version has the first, whatever this Quench's own is.
+    root.members().get("quench_recipe", Field(1)).check_version("a recipe", FORMAT)
     members = root.members(_KEYS)
     reader = Reader(base, output / "inputs")
     if "model" not in members:
@@ -137,9 +137,15 @@ def read_recipe(root: Field, base: Path, output: Path) -> Recipe:
         cluster=members["cluster"].text() if "cluster" in members else None,
         timing=read_timing(members.get("timing", Field({})), base),
         cache=cache.Cache(folder or (output / "cache").absolute()),
-        sha256=members["sha256"].text() if "sha256" in members else None,
+        sha256=_read_hash(members["sha256"]) if "sha256" in members else None,
     )
     return _checked(recipe)
+
+
+def _read_hash(field: Field) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", field.text()):
+        raise field.expected("64 hexadecimal digits")
+    return field.text().lower()
 
 
 def _read_fixed(members: Mapping[str, Field], reader: Reader) -> Settings:

@@ -14,7 +14,7 @@ from .metrics import Figures, Metric
 _NEAREST_MISSES = 3
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Trial:
     """One line of trials.jsonl.
 
@@ -28,7 +28,11 @@ class Trial:
         pareto: Whether it is on the Pareto front.
         compiled: Whether this run compiled it, rather than finding it in the cache.
         sha256: Of its artifact.
+        seconds: How long it took.
+        warnings: The compiler's.
     """
+
+    __module__ = "quench"
 
     number: int
     parameters: dict[str, Any]
@@ -42,10 +46,14 @@ class Trial:
     seconds: float = 0
     warnings: list[str] = field(default_factory=list)
 
+    @property
     def meets_goals(self) -> bool:
+        """Whether it neither failed nor missed a goal."""
         return self.error is None and not self.misses
 
+    @property
     def label(self) -> str:
+        """Its parameters in a line."""
         words = (
             f"{name}={value if isinstance(value, str) else json.dumps(value)}"
             for name, value in self.parameters.items()
@@ -53,7 +61,7 @@ class Trial:
         return " ".join(words) or "the fixed options"
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Tuning:
     """The result of `quench.tune`. A notebook shows it as the page with the Pareto plots.
 
@@ -65,8 +73,10 @@ class Tuning:
         best: The winner, or None if no trial meets the goals.
         nearest: Without a winner, the trials that come closest.
         artifact: The winner's.
-        folder: Where the files are.
+        output: The folder with the files.
     """
+
+    __module__ = "quench"
 
     trials: list[Trial]
     baseline: Figures
@@ -74,9 +84,10 @@ class Tuning:
     best: Trial | None
     nearest: list[Trial]
     artifact: Artifact | None
-    folder: Path
+    output: Path
     _page: str = ""
 
+    @property
     def summary(self) -> dict[str, Any]:
         """What `quench tune --json` prints."""
         return {
@@ -90,7 +101,7 @@ class Tuning:
         }
 
     def __repr__(self) -> str:
-        outcome = f"the best is {self.best.label()}" if self.best else "none meets the goals"
+        outcome = f"the best is {self.best.label}" if self.best else "none meets the goals"
         return f"<quench.Tuning: {len(self.trials)} trials, {outcome}>"
 
     def _repr_html_(self) -> str:
@@ -118,7 +129,7 @@ def nearest_misses(trials: list[Trial], metrics: list[Metric]) -> list[Trial]:
 def pareto_front(trials: list[Trial], metrics: list[Metric]) -> list[Trial]:
     """Of trials with the same figures, the first stands for them all."""
     candidates = ranked(trials, metrics)
-    candidates = [trial for trial in candidates if trial.meets_goals()] or candidates
+    candidates = [trial for trial in candidates if trial.meets_goals] or candidates
     distinct: dict[tuple[float, ...], Trial] = {}
     for trial in candidates:
         distinct.setdefault(tuple(trial.metrics[metric.name] for metric in metrics), trial)

@@ -113,10 +113,17 @@ class Search:
         ]
         if product.unmet and product.error is None:
             misses.append((product.unmet, 1))
+        if product.error is None and (pinned := self._recipe.sha256) not in (None, product.sha256):
+            words = (
+                f"the artifact has the SHA-256 {product.sha256}, but the recipe pins {pinned}; "
+                "the model, the data, a plugin or the version of Quench has changed. "
+                "Remove `sha256` to take it as it is"
+            )
+            misses.append((words, 1))
         return Trial(
-            number,
-            replace_sources(point, os.fspath),
-            product.figures,
+            number=number,
+            parameters=replace_sources(point, os.fspath),
+            metrics=product.figures,
             error=product.error,
             misses=[words for words, _ in misses],
             shortfall=sum(share for _, share in misses),

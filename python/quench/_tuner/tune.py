@@ -26,6 +26,7 @@ from .workers import open_workers
 
 _LOG = logging.getLogger("quench")
 TRIALS, PAGE, ARTIFACT, PINNED = "trials.jsonl", "pareto.html", "best.qm", "pinned.json"
+_TRIAL_VERSION = 1
 
 
 def tune(recipe: Mapping[str, Any] | StrPath, output: StrPath) -> Tuning:
@@ -60,12 +61,6 @@ def tune(recipe: Mapping[str, Any] | StrPath, output: StrPath) -> Tuning:
         result = _conclude(plan, search, trials, folder)
     if result.best is None:
         raise GoalError(_explain(result), result)
-    if plan.sha256 not in (None, result.best.sha256):
-        raise GoalError(
-            f"the artifact has the SHA-256 {result.best.sha256}, but the recipe pins "
-            f"{plan.sha256}; the model, the data, a plugin or the version of Quench has changed",
-            result,
-        )
     return result
 
 
@@ -106,7 +101,7 @@ def _prepare_folder(folder: Path, recipe_file: Path | None, recipe: Recipe) -> N
 
 
 def _line(trial: Trial) -> str:
-    return json.dumps(asdict(trial)) + "\n"
+    return json.dumps({"quench_trial": _TRIAL_VERSION, **asdict(trial)}) + "\n"
 
 
 def _record(search: Search, recipe: Recipe, folder: Path) -> list[Trial]:
@@ -122,7 +117,7 @@ def _record(search: Search, recipe: Recipe, folder: Path) -> list[Trial]:
             f"{metric.name} {metric.show(trial.metrics[metric.name])}" for metric in recipe.metrics
         )
         outcome = f"failed: {trial.error}" if trial.error else ", ".join(figures)
-        _LOG.info("trial %d (%s): %s", trial.number, trial.label(), outcome)
+        _LOG.info("trial %d (%s): %s", trial.number, trial.label, outcome)
     return trials
 
 
@@ -130,7 +125,7 @@ def _conclude(recipe: Recipe, search: Search, trials: list[Trial], folder: Path)
     front = pareto_front(trials, recipe.metrics)
     for trial in front:
         trial.pareto = True
-    best = front[0] if front and front[0].meets_goals() else None
+    best = front[0] if front and front[0].meets_goals else None
     artifact = None
     if best is not None:
         path = recipe.cache.blob(best.sha256 or "", ".qm")
@@ -149,7 +144,16 @@ def _conclude(recipe: Recipe, search: Search, trials: list[Trial], folder: Path)
     write_atomically(folder / PAGE, text.encode(errors="backslashreplace"))
     write_atomically(folder / TRIALS, "".join(map(_line, trials)).encode())
     nearest = [] if best else nearest_misses(trials, recipe.metrics)
-    return Tuning(trials, baseline, front, best, nearest, artifact, folder, text)
+    return Tuning(
+        trials=trials,
+        baseline=baseline,
+        front=front,
+        best=best,
+        nearest=nearest,
+        artifact=artifact,
+        output=folder,
+        _page=text,
+    )
 
 
 def _pin(recipe: Recipe, settings: Mapping[str, Any], best: Trial, folder: Path) -> dict[str, Any]:
@@ -173,7 +177,7 @@ def _explain(result: Tuning) -> str:
     if not result.nearest:
         return f"every trial failed; the first with: {result.trials[0].error}"
     misses = (
-        f"\n  trial {trial.number} ({trial.label()}): {'; '.join(trial.misses)}"
+        f"\n  trial {trial.number} ({trial.label}): {'; '.join(trial.misses)}"
         for trial in result.nearest
     )
     return f"no trial meets the goals; the nearest are:{''.join(misses)}"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
-from .. import _executable
+from .. import _processes
 from .._errors import Error, InputError
 from .job import Job, Product, describe
 
@@ -41,7 +41,7 @@ class _Local:
         stop = threading.Event()
 
         def until_stopped(job: Job) -> T:
-            with _executable.interrupted_by(stop):
+            with _processes.interrupted_by(stop):
                 return work(job)
 
         with ThreadPoolExecutor(self._count) as pool:
@@ -80,9 +80,8 @@ class _Cluster:
                 return product
             except TimeoutError:
                 continue
-            except (
-                Exception
-            ) as error:  # Such as a job that killed each worker that it was given to.
+            except Exception as error:
+                # Such as a job that killed each worker that it was given to.
                 return Product(error=describe(error))
 
 

@@ -32,9 +32,7 @@ class Converter {
       }
     }
     for (mlir::OpOperand& returned : function.front().getTerminator()->getOpOperands()) {
-      const unsigned index = returned.getOperandNumber();
-      const auto name = function.getResultAttrOfType<mlir::StringAttr>(index, kNameAttribute);
-      graph.outputs.push_back({portName(name, "output", index), use(returned.get())});
+      addOutput(function, returned.getOperandNumber(), returned.get());
     }
     return std::move(result_);
   }
@@ -53,6 +51,24 @@ class Converter {
     return found != ids_.end()
                ? found->second
                : define(value, {.constant = ops::Constant{constantOf(value)->bytes()}});
+  }
+
+  /// A constant gets its scale from the port, and so is defined again for each port that has one.
+  void addOutput(mlir::func::FuncOp function, unsigned index, mlir::Value value) {
+    ops::Graph& graph = result_.graph;
+    ops::ValueId id = use(value);
+    const auto scale = function.getResultAttrOfType<mlir::FloatAttr>(index, kScaleAttribute);
+    const auto zero = function.getResultAttrOfType<mlir::IntegerAttr>(index, kZeroPointAttribute);
+    if (scale && zero && graph.values[id].constant) {
+      ops::Value scaled = graph.values[id];
+      scaled.quantization = ops::Quantization{static_cast<float>(scale.getValueAsDouble()),
+                                              static_cast<int32_t>(zero.getValue().getSExtValue())};
+      id = graph.values.size();
+      graph.values.push_back(std::move(scaled));
+      result_.values.push_back(value);
+    }
+    const auto name = function.getResultAttrOfType<mlir::StringAttr>(index, kNameAttribute);
+    graph.outputs.push_back({portName(name, "output", index), id});
   }
 
   void addNode(mlir::Operation& op) {

@@ -75,7 +75,18 @@ void exposeResult(mlir::func::FuncOp function, mlir::OpOperand& returned) {
   if (!source) {
     return;
   }
-  nn::annotate(source->integers, source->parameters);
+  if (source->integers.getDefiningOp<nn::ConstantOp>()) {
+    // Passes merge equal constants, which may stand for different values, so the port has the
+    // scale.
+    mlir::Builder builder(function);
+    const unsigned index = returned.getOperandNumber();
+    function.setResultAttr(index, nn::kScaleAttribute,
+                           builder.getF32FloatAttr(source->parameters.scale));
+    function.setResultAttr(index, nn::kZeroPointAttribute,
+                           builder.getI32IntegerAttr(source->parameters.zeroPoint));
+  } else {
+    nn::annotate(source->integers, source->parameters);
+  }
   mlir::Operation* dequantize = returned.get().getDefiningOp();
   returned.set(source->integers);
   if (dequantize->use_empty()) {

@@ -88,6 +88,9 @@ Numbering::Numbering(mlir::func::FuncOp function) {
     }
     llvm::for_each(op->getResults(), std::bind_front(&Numbering::add, this));
   }
+  // A constant that is an output needs a range too, if it is to leave as integers.
+  llvm::for_each(function.front().getTerminator()->getOperands(),
+                 std::bind_front(&Numbering::add, this));
 }
 
 void Numbering::add(mlir::Value value) {

@@ -151,3 +151,24 @@ def test_an_output_that_repeats_another_has_its_scale(quench):
     }
     assert ports["y"]["scale"] > 0
     assert ports["again"] == ports["y"] | {"name": "again"}
+
+
+@pytest.mark.parametrize(("precision", "element"), [("int8", "i8"), ("int16", "i16")])
+def test_a_constant_output_is_integers_too(quench, precision, element):
+    graph = network()
+    anchors = np.float32([[8, 16.5, 32], [-3, 0, 100]])
+    # These have the same integers, and only their scales differ.
+    constants = {"anchors": anchors, "doubled": 2 * anchors}
+    graph.output(*(graph.op("Identity", each, name=name) for name, each in constants.items()))
+    samples = graph.samples(4)
+    flags = ("--precision", precision, "--save-scheme", "scheme.json")
+    ports = quench.compile(graph, samples, "--integer-outputs", *flags)["outputs"][-2:]
+    results = quench.run({"x": samples["x"][0]})
+    for port, (name, expected) in zip(ports, constants.items(), strict=True):
+        assert (port["name"], port["type"]) == (name, element)
+        assert port["scale"] < np.ptp(expected) / {"i8": 250, "i16": 10_000}[element]
+        np.testing.assert_allclose(real(results[name], port), expected, atol=port["scale"] / 2)
+    scheme = ("--integer-outputs", "--scheme", "scheme.json")
+    parts = quench.json("split", "model.onnx", *scheme, "--parts", 2, "-o", "parts")["parts"]
+    assert [each["scale"] for each in parts[1]["outputs"][-2:]] == [each["scale"] for each in ports]
+    assert quench.compile(graph, None, *scheme)["outputs"][-2:] == ports

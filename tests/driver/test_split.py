@@ -70,8 +70,8 @@ def test_every_listed_cut_is_exact_and_passes_what_the_list_says(quench, samples
         assert all(port in first["outputs"] for port in crossing)
         assert {port["type"] for port in crossing} == {"i8"}
         assert cut["crossing_bytes"] == sum(np.prod(port["shape"]) for port in crossing)
-        assert [first[key] for key in ("ops", "macs", "cost")] == [
-            cut[key] for key in ("ops", "macs", "cost")
+        assert [first[key] for key in ("op_count", "macs", "cost")] == [
+            cut[key] for key in ("op_count", "macs", "cost")
         ]
     assert listed[names(listed).index("stem")]["macs"] == 12 * 12 * 16 * 27
 
@@ -127,7 +127,7 @@ def test_a_ports_scale_gives_back_the_onnx_tensor(quench, samples):
 
 def test_the_file_is_the_report_and_its_hashes_are_those_of_the_parts(quench, samples):
     report = split(quench, *INT8, "--parts", 3)
-    assert report.pop("path") == CHAIN
+    assert (report.pop("path"), report.pop("budget")) == (CHAIN, None)
     assert (
         report.pop("accuracy")
         == quench.json("compile", "model.onnx", "-o", "a.qm", *INT8)["accuracy"]

@@ -18,7 +18,7 @@ def test_it_writes_a_manifest_a_source_a_project_and_the_hosts_headers(quench, t
     assert set(files) == {"quench_my-npu.json", "plugin.c", "CMakeLists.txt", *headers}
     paths = [each["path"] for each in written["files"]]
     assert sorted(paths) == sorted(f"deep/my-npu/{name}" for name in files)
-    assert written["name"] == json.loads(files["quench_my-npu.json"])["name"] == "my-npu"
+    assert written["target"] == json.loads(files["quench_my-npu.json"])["name"] == "my-npu"
     assert all(files[name] == (REPOSITORY / "plugin" / name).read_bytes() for name in headers)
 
 

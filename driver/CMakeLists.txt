@@ -9,7 +9,8 @@ quench_library(driver EXCLUDE "^(cli|opt)/"
   PRIVATE quench_codegen quench_frontend quench_golden quench_reference quench_simulator
     nlohmann_json::nlohmann_json quench_micro)
 quench_use_ir_header(quench_driver)
-set_source_files_properties(compile/build.cpp compile/export.cpp split/part_maker.cpp PROPERTIES
+set_source_files_properties(
+  compile/build.cpp compile/export.cpp formats/bytecode.cpp split/part_maker.cpp PROPERTIES
   COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")
 
 # These pass over every element of every layer.

@@ -11,6 +11,7 @@
 #include "driver/compile/input_shapes.h"
 #include "driver/compile/placement.h"
 #include "driver/compile/ports.h"
+#include "driver/formats/bytecode.h"
 #include "driver/formats/provenance.h"
 #include "driver/inspect/bare_metal.h"
 #include "driver/quantize/quantize.h"

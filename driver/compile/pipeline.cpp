@@ -1,12 +1,12 @@
 #include "driver/compile/pipeline.h"
 
 #include "llvm/Support/Regex.h"
-#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 
 #include "codegen/codegen.h"
 #include "data/files.h"
+#include "driver/formats/bytecode.h"
 #include "driver/quantize/calibration.h"
 #include "ir/origin.h"
 #include "ir/to_graph.h"
@@ -63,6 +63,7 @@ Result<std::unique_ptr<Pipeline>> Pipeline::fromMlir(
   pipeline->dumpFolder_ = dumpFolder;
   QUENCH_ASSIGN(const std::string source, data::readFile(path));
   QUENCH_REQUIRE(!source.empty(), path.string(), ": the file is empty");
+  QUENCH_TRY(within(checkBytecode(source), path.string()));
   QUENCH_TRY(within(pipeline->parse(source), path.string()));
   return pipeline;
 }
@@ -73,11 +74,7 @@ Result<std::string> Pipeline::toBytecode() {
       op.erase();
     }
   }
-  std::string bytes;
-  llvm::raw_string_ostream stream(bytes);
-  QUENCH_TRY(collectErrors(*context_,
-                           [&] { return succeeded(mlir::writeBytecodeToFile(*module_, stream)); }));
-  return bytes;
+  return writeBytecode(*module_);
 }
 
 Result<std::unique_ptr<Pipeline>> Pipeline::copy() {

@@ -140,6 +140,4 @@ Result<Checkpoint> Checkpoint::detachFrom(mlir::ModuleOp module) {
   return checkpoint;
 }
 
-bool isBytecode(std::string_view start) { return start.starts_with("ML\xefR"); }
-
 }  // namespace quench::driver

@@ -27,7 +27,4 @@ struct Checkpoint {
   static Result<Checkpoint> detachFrom(mlir::ModuleOp module);
 };
 
-/// Whether a file that starts with these bytes is MLIR bytecode.
-bool isBytecode(std::string_view start);
-
 }  // namespace quench::driver

@@ -50,6 +50,8 @@ std::string encodeFitted(const QuantizedWeights& fitted, const FloatWeights& rea
 
 Result<QuantizedWeights> decodeFitted(std::string_view encoded, int bits,
                                       const FloatWeights& real) {
+  constexpr std::string_view kDamaged =
+      "is damaged; delete this layer's entry to round its weights to nearest";
   const size_t channels = real.bias.size();
   const size_t vectorBytes = channels * sizeof(float);
   const size_t size = 2 * vectorBytes + real.values.size();
@@ -59,7 +61,7 @@ Result<QuantizedWeights> decodeFitted(std::string_view encoded, int bits,
                      !llvm::errorToBool(
                          llvm::compression::zlib::decompress(bytesOf<char>(packed), plain, size)) &&
                      plain.size() == size,
-                 "is damaged; delete this layer's entry to round its weights to nearest");
+                 kDamaged);
   QuantizedWeights fitted{{ops::ElementType::i8, real.values.shape()},
                           bits,
                           std::vector<float>(channels),
@@ -70,6 +72,11 @@ Result<QuantizedWeights> decodeFitted(std::string_view encoded, int bits,
   forEachNearest(real, fitted.scales, [&](size_t index, int nearest) {
     integers[index] = static_cast<int8_t>(plain[2 * vectorBytes + index] + nearest);
   });
+  const auto isScale = [](float scale) { return scale > 0 && std::isfinite(scale); };
+  QUENCH_REQUIRE(llvm::all_of(fitted.scales, isScale) &&
+                     llvm::all_of(fitted.bias, [](float bias) { return std::isfinite(bias); }) &&
+                     !llvm::is_contained(integers, INT8_MIN),
+                 kDamaged);
   return fitted;
 }
 

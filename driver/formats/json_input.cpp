@@ -9,6 +9,7 @@
 #include "data/failed_download.h"
 #include "data/files.h"
 #include "data/text_table.h"
+#include "driver/formats/version.h"
 #include "driver/text/spelling.h"
 
 namespace quench::driver {
@@ -80,8 +81,9 @@ class JsonValue::Parser : public nlohmann::json_sax<nlohmann::json> {
     JsonValue& parent = *open_.back().value;
     JsonValue& child = parent.children_.emplace_back();
     child.key_ = parent.isObject() ? key_ : "";
-    child.path_ = parent.isObject() ? text(parent.path_, parent.path_.empty() ? "" : ".", key_)
-                                    : text(parent.path_, '[', parent.children_.size() - 1, ']');
+    child.path_ = std::make_shared<const Path>(
+        Path{parent.path_, parent.isObject() ? text(parent.path_ ? "." : "", key_)
+                                             : text('[', parent.children_.size() - 1, ']')});
     return child;
   }
 
@@ -133,7 +135,11 @@ Result<JsonValue> JsonValue::read(const std::filesystem::path& path) {
 }
 
 std::string JsonValue::place() const {
-  return text("line ", line_, path_.empty() ? "" : ": ", path_);
+  std::string steps;
+  for (const Path* path = path_.get(); path; path = path->parent.get()) {
+    steps.insert(0, path->step);
+  }
+  return text("line ", line_, steps.empty() ? "" : ": ", steps);
 }
 
 Error JsonValue::mismatch(std::string_view expected) const {
@@ -210,6 +216,12 @@ Result<const JsonValue*> JsonValue::require(std::string_view key) const {
     return member;
   }
   return refuse("the key '", key, "' is missing");
+}
+
+Status JsonValue::checkVersion(std::string_view key, std::string_view kind, int64_t own) const {
+  QUENCH_ASSIGN(const JsonValue* version, require(key));
+  QUENCH_ASSIGN(const int64_t stated, version->integer());
+  return driver::checkVersion(kind, stated, own);
 }
 
 std::string quoteJson(std::string_view words) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string>
 #include <variant>
@@ -45,6 +46,9 @@ class JsonValue {
   /// Never null.
   Result<const JsonValue*> require(std::string_view key) const;
 
+  /// Requires an object whose `key` holds the version `own`. See `driver::checkVersion`.
+  Status checkVersion(std::string_view key, std::string_view kind, int64_t own) const;
+
   const std::string& key() const { return key_; }
   /// Such as `line 3: rules[0].precision`.
   std::string place() const;
@@ -58,13 +62,19 @@ class JsonValue {
   class Parser;
   struct List {};
   struct Object {};
+  /// A step such as `.rules` or `[0]`. Whole paths would repeat a long key in every value below it.
+  struct Path {
+    std::shared_ptr<const Path> parent;
+    std::string step;
+  };
 
   Error mismatch(std::string_view expected) const;
 
   std::variant<std::monostate, bool, double, std::string, List, Object> value_;
   std::vector<JsonValue> children_;
   std::string key_;
-  std::string path_;
+  /// Null for the root.
+  std::shared_ptr<const Path> path_;
   int64_t line_ = 1;
 };
 

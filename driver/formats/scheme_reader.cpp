@@ -53,11 +53,12 @@ Result<ops::ImageOptions> readImageOptions(const JsonValue& json) {
   QUENCH_ASSIGN(const JsonValue* fit, json.require("resize"));
   QUENCH_ASSIGN(image.fit, fit->enumerator<ops::ImageFit>());
   if (const JsonValue* frame = json.find("frame")) {
-    QUENCH_ASSIGN(const std::vector<float> sides, readFloats(frame));
+    QUENCH_ASSIGN(const auto sides, frame->elements());
     if (sides.size() != 2) {
       return frame->refuse("expected a width and a height");
     }
-    image.frame = {std::llround(sides[0]), std::llround(sides[1])};
+    QUENCH_ASSIGN(image.frame.emplace().width, sides[0].integer());
+    QUENCH_ASSIGN(image.frame->height, sides[1].integer());
     QUENCH_ASSIGN(const JsonValue* frameColor, json.require("frame_color"));
     QUENCH_ASSIGN(image.frameColor, frameColor->enumerator<ops::ColorOrder>());
   }
@@ -191,11 +192,9 @@ class SchemeReader {
 };
 
 Status checkHeader(const JsonValue& root) {
-  const JsonValue* version = root.find("quench_scheme");
-  QUENCH_REQUIRE(version, "is not a scheme from --save-scheme; give rules with --rules");
-  QUENCH_ASSIGN(const int64_t number, version->integer());
-  QUENCH_REQUIRE(number == kSchemeVersion, "is a scheme of version ", number,
-                 ", but this Quench reads version ", kSchemeVersion);
+  QUENCH_REQUIRE(root.find("quench_scheme"),
+                 "is not a scheme from --save-scheme; give rules with --rules");
+  QUENCH_TRY(root.checkVersion("quench_scheme", "a scheme", kSchemeVersion));
   return root.checkKeys({"quench_scheme", "source_sha256", "graph", "precision", "image",
                          "input_ranges", "layers", "tensors", "channels", "weights"});
 }

@@ -8,14 +8,16 @@
 
 #include "data/npz.h"
 #include "driver/execution/samples.h"
+#include "driver/formats/version.h"
 
 namespace quench::driver {
 namespace {
 
 using quantization::Statistics;
 
-// It goes into the layout's hash. Raise it when a field changes its meaning.
-constexpr int kVersion = 1;
+// Raise it when a field changes its meaning.
+constexpr int64_t kVersion = 1;
+constexpr std::string_view kVersionName = "quench_statistics";
 
 /// The fields beside the statistics.
 struct Header {
@@ -54,7 +56,7 @@ std::string nameOfInput(mlir::func::FuncOp function, unsigned index) {
 
 Header headerFor(Measurements& measurements, mlir::func::FuncOp function,
                  const Checkpoint& checkpoint) {
-  std::string layout = text(kVersion, quantization::Numbering(function).tensorNames());
+  std::string layout = text(quantization::Numbering(function).tensorNames());
   forEachField(measurements.statistics, [&](std::string_view name, const auto& field) {
     layout += text(name, field.size());
   });
@@ -83,25 +85,26 @@ class Reader {
  public:
   explicit Reader(std::span<const ops::NamedTensor> arrays) {
     for (const ops::NamedTensor& array : arrays) {
-      rest_[array.name] = array.tensor.view().bytes();
+      rest_[array.name] = {array.tensor.element(), array.tensor.view().bytes()};
     }
   }
 
   template <class T>
   void operator()(std::string_view name, std::vector<T>& field) {
-    std::span<const std::byte>& rest = rest_[name];
+    auto& [element, rest] = rest_[name];
     const std::span<std::byte> bytes = std::as_writable_bytes(std::span(field));
-    isWhole_ = isWhole_ && bytes.size() <= rest.size();
+    isWhole_ = isWhole_ && element == ops::elementTypeOf<T>() && bytes.size() <= rest.size();
     if (isWhole_) {
       std::ranges::copy(rest.first(bytes.size()), bytes.begin());
       rest = rest.subspan(bytes.size());
     }
   }
 
+  /// Whether each field so far was there, with its type.
   bool isWhole() const { return isWhole_; }
 
  private:
-  std::map<std::string_view, std::span<const std::byte>> rest_;
+  std::map<std::string_view, std::pair<ops::ElementType, std::span<const std::byte>>> rest_;
   bool isWhole_ = true;
 };
 
@@ -131,7 +134,8 @@ Status writeMeasurements(const std::filesystem::path& path, Measurements& measur
   Header header = headerFor(measurements, function, checkpoint);
   forEachField(header, append);
   forEachField(measurements.statistics, append);
-  std::vector<ops::NamedTensor> arrays;
+  std::vector<ops::NamedTensor> arrays{
+      {std::string(kVersionName), ops::Tensor::of<int64_t>({1}, {kVersion})}};
   for (auto& [name, array] : joined) {
     const auto [element, bytes] = std::move(array);
     const ops::Extents shape{std::ssize(bytes) / ops::byteWidth(element)};
@@ -143,12 +147,15 @@ Status writeMeasurements(const std::filesystem::path& path, Measurements& measur
 Result<Measurements> readMeasurements(const std::filesystem::path& path,
                                       mlir::func::FuncOp function, const Checkpoint& checkpoint) {
   QUENCH_ASSIGN(const std::vector<ops::NamedTensor> arrays, data::readNpz(path));
-  QUENCH_REQUIRE(std::ranges::count(arrays, "layout", &ops::NamedTensor::name) == 1, path.string(),
+  Reader reader(arrays);
+  std::vector<int64_t> version(1);
+  reader(kVersionName, version);
+  QUENCH_REQUIRE(reader.isWhole(), path.string(),
                  ": holds no statistics from --save-stats; give samples with --calib instead");
+  QUENCH_TRY(within(checkVersion("a file of statistics", version[0], kVersion), path.string()));
   Measurements measurements{Statistics::forModel(function, quantization::Effort::full, 1)};
   const Header expected = headerFor(measurements, function, checkpoint);
   Header header = expected;
-  Reader reader(arrays);
   forEachField(header, std::ref(reader));
   QUENCH_REQUIRE(header.model == expected.model, path.string(),
                  ": holds the statistics of another model; calibrate this one");

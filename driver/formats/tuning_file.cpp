@@ -21,13 +21,8 @@ Result<ops::KernelHint> hintOf(const JsonValue& choice) {
 }
 
 Result<TuningFile> contentsOf(const JsonValue& root) {
-  QUENCH_ASSIGN(const JsonValue* stated, root.require("tuning_version"));
-  QUENCH_ASSIGN(const int64_t version, stated->integer());
-  if (version != kVersion) {
-    return stated->refuse("this Quench reads version ", kVersion, ", not ", version,
-                          "; tune again into another file");
-  }
-  QUENCH_TRY(root.checkKeys({"tuning_version", "processors"}));
+  QUENCH_TRY(root.checkVersion("quench_tuning", "a tuning file", kVersion));
+  QUENCH_TRY(root.checkKeys({"quench_tuning", "processors"}));
   QUENCH_ASSIGN(const JsonValue* all, root.require("processors"));
   QUENCH_ASSIGN(const auto processors, all->members());
   TuningFile file;
@@ -57,7 +52,7 @@ Status TuningFile::write(const std::filesystem::path& path) const {
     }
     sections.push_back(text("\n    ", quoteJson(processor), ": {", join(lines, ","), "\n    }"));
   }
-  return data::writeFile(path, text("{\n  \"tuning_version\": ", kVersion, ",\n  \"processors\": {",
+  return data::writeFile(path, text("{\n  \"quench_tuning\": ", kVersion, ",\n  \"processors\": {",
                                     join(sections, ","), "\n  }\n}\n"));
 }
 

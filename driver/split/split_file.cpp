@@ -63,11 +63,8 @@ Result<PartRecord> readPart(const JsonValue& json) {
 }
 
 Result<SplitFile> readRoot(const JsonValue& root) {
-  const JsonValue* version = root.find("quench_split");
-  QUENCH_REQUIRE(version, "is not a ", kSplitFileName, " from quench split");
-  QUENCH_ASSIGN(const int64_t number, version->integer());
-  QUENCH_REQUIRE(number == kSplitVersion, "is a split of version ", number,
-                 ", but this Quench reads version ", kSplitVersion);
+  QUENCH_REQUIRE(root.find("quench_split"), "is not a ", kSplitFileName, " from quench split");
+  QUENCH_TRY(root.checkVersion("quench_split", "a split", kSplitVersion));
   QUENCH_TRY(root.checkKeys(
       {"quench_split", "compiler", "source_sha256", "inputs", "outputs", "states", "parts"}));
   SplitFile file;

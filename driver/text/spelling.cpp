@@ -12,8 +12,10 @@ namespace quench::driver {
 
 std::string quoteNearest(std::string_view word, const std::set<std::string_view>& names,
                          size_t count) {
+  // A distance takes the product of two lengths, and a file may hold a word of any length.
+  constexpr size_t kMostCompared = 256;
   // People often type only the telling part of a long name, so those that hold the word come first.
-  const llvm::StringRef core = llvm::StringRef(word).trim('*');
+  const llvm::StringRef core = llvm::StringRef(word).trim('*').take_front(kMostCompared);
   std::vector<std::tuple<bool, unsigned, std::string_view>> ranked;
   ranked.reserve(names.size());
   for (const llvm::StringRef name : names) {

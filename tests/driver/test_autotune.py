@@ -82,7 +82,7 @@ def test_no_choice_changes_an_integer(quench):
 
 def test_a_file_that_lacks_the_model_gets_a_warning(quench):
     quench.compile(model())
-    (quench.folder / "tuning.json").write_text('{"tuning_version": 1, "processors": {}}')
+    (quench.folder / "tuning.json").write_text('{"quench_tuning": 1, "processors": {}}')
     done = quench("compile", "model.onnx", "-o", "model.qm", "--tuning", "tuning.json")
     assert "lacks 2 of this model's shapes" in done.stderr
 
@@ -91,9 +91,9 @@ def test_a_file_that_lacks_the_model_gets_a_warning(quench):
     ("contents", "cause"),
     [
         ("{", "line 1"),
-        ("{}", "'tuning_version' is missing"),
-        ('{"tuning_version": 2}', "reads version 1, not 2"),
-        ('{"tuning_version": 1, "processors": {"a": {"b": {"algorithm": "fft"}}}}', "'fft'"),
+        ("{}", "'quench_tuning' is missing"),
+        ('{"quench_tuning": 2}', "version 2, but this Quench reads version 1; upgrade"),
+        ('{"quench_tuning": 1, "processors": {"a": {"b": {"algorithm": "fft"}}}}', "'fft'"),
     ],
 )
 def test_a_bad_file_is_refused_and_left_alone(quench, contents, cause):

@@ -114,7 +114,7 @@ def test_a_dump_that_fails_holds_only_whole_files(quench, out, mishap, command):
 
 @each_mishap
 def test_a_tuning_file_outlasts_a_failure_to_add_to_it(quench, out, mishap):
-    old = '{"tuning_version": 1, "processors": {}}'
+    old = '{"quench_tuning": 1, "processors": {}}'
     (out / "tuning.json").write_text(old)
     graph = Graph()
     onnx.save(graph.output(graph.op("Relu", graph.input([4]))).model, quench.folder / "relu.onnx")

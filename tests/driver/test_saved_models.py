@@ -92,8 +92,20 @@ def test_a_save_that_would_mislead_is_refused(quench, arguments, reason):
     assert reason in quench.refusal("compile", "model.onnx", *IMPORTING, "--save-after", *arguments)
 
 
-def test_a_truncated_file_is_refused(quench):
+def test_a_damaged_file_and_that_of_another_version_are_refused(quench):
     save(quench, "optimize", *IMPORTING)
     path = quench.folder / "saved.mlirbc"
-    path.write_bytes(path.read_bytes()[:1000])
-    assert "saved.mlirbc: " in quench.refusal("compile", path.name, "-o", "model.qm")
+    whole = path.read_bytes()
+
+    def refusal(contents):
+        path.write_bytes(contents)
+        return quench.refusal("compile", path.name, "-o", "model.qm")
+
+    for place in (4, 30, len(whole) // 2, len(whole) - 1):
+        flipped = whole[:place] + bytes([whole[place] ^ 2]) + whole[place + 1 :]
+        assert "saved.mlirbc: is truncated or damaged" in refusal(flipped)
+    for size in (20, 1000):
+        assert "saved.mlirbc: is truncated or damaged" in refusal(whole[:size])
+    # What follows the header may be anything that a later dialect has.
+    newer = whole[:5] + b"quench 9.0.0 0123456789abcdef\0 and more"
+    assert "was saved by quench 9.0.0, but this is quench" in refusal(newer)

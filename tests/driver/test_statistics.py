@@ -94,11 +94,15 @@ def test_statistics_that_do_not_belong_are_refused(quench):
     quench.compile(graph, graph.samples(2), "--save-stats", "stats.npz")
     arrays = quench.load("stats.npz")
     quench.save("short.npz", arrays | {"counts": arrays["counts"][:-1]})
+    quench.save("retyped.npz", arrays | {"lowest": arrays["lowest"].astype(np.float64)})
+    quench.save("newer.npz", {"quench_statistics": np.array([2])})
 
     def refusal(*flags):
         return quench.refusal("compile", "model.onnx", "-o", "a.qm", "--stats", *flags)
 
     assert "incomplete" in refusal("short.npz")
+    assert "incomplete" in refusal("retyped.npz")
+    assert "version 2, but this Quench reads version 1; upgrade" in refusal("newer.npz")
     assert "holds no statistics" in refusal("calibration.npz")
     assert "other options for the graph" in refusal("stats.npz", "--outputs", "relu1")
     assert "would overwrite" in refusal("stats.npz", "--save-stats", "stats.npz")

@@ -14,6 +14,8 @@ namespace {
 /// Folding may always make a constant of this many elements, and a larger one from operands that
 /// are as large.
 constexpr int64_t kFoldingBudget = int64_t{1} << 18;
+/// Once constants fill half their limit, only those that a shape could depend on are folded.
+constexpr int64_t kAlwaysFolded = 256;
 
 /// No shape depends on the ops that are left out, and their reference kernels are slow. A
 /// dequantize stays so that weights keep their scales.
@@ -91,6 +93,12 @@ Value Builder::record(mlir::Value value) {
   const ops::TensorType type = nn::typeOf(value);
   ages_[value] = records_.size();
   records_.push_back({this, value, type.element, Dims(type.shape.begin(), type.shape.end())});
+  orRefuse(checkGrowth({.tensors = std::ssize(records_)}));
+  for (const Dim& dim : type.shape) {
+    require(dim.isConstant() || toString(dim).size() <= kMaxExpressionLength,
+            "a size is an expression of more than ", kMaxExpressionLength,
+            " characters; give the open dimensions one size each, with --shape or --dim");
+  }
   return Value(&records_.back());
 }
 
@@ -107,7 +115,16 @@ Value Builder::addInput(const std::string& name, const ops::TensorType& type) {
 }
 
 Value Builder::constant(ops::Tensor tensor) {
+  constantBytes_ += tensor.view().byteSize();
+  require(constantBytes_ <= constantLimit_, "the model's constants expand beyond the limit of ",
+          constantLimit_, " bytes for a model of its size");
   return record(nn::constant(builder_, location_, std::move(tensor)));
+}
+
+void Builder::allowConstantsFor(int64_t bytes) { constantLimit_ += bytes * kMaxConstantGrowth; }
+
+bool Builder::isFull() const {
+  return std::ssize(records_) > kMaxTensors || constantBytes_ > constantLimit_;
 }
 
 Dim Builder::newSymbol(const std::string& hint, ops::Interval range) {
@@ -184,7 +201,9 @@ std::optional<Values> Builder::fold(const ops::Op& op, const Values& operands) {
   }
   std::vector<ops::Tensor> tensors;
   for (const ops::TensorType& type : orRefuse(ops::inferTypes(op, types))) {
-    if (ops::elementCount(type.shape).value() > budget) {
+    const int64_t size = ops::elementCount(type.shape).value();
+    const bool hasRoom = constantBytes_ + type.byteSize() <= constantLimit_ / 2;
+    if (size > (hasRoom ? budget : kAlwaysFolded)) {
       return std::nullopt;
     }
     tensors.emplace_back(type.element, ops::extentsOf(type.shape));
@@ -192,11 +211,11 @@ std::optional<Values> Builder::fold(const ops::Op& op, const Values& operands) {
   orRefuse(kernels::reference::run(
       op, inputs,
       llvm::map_to_vector<3>(tensors, [](ops::Tensor& tensor) { return tensor.mutableView(); })));
-  Values& results = folded_[key];
+  Values results;
   for (ops::Tensor& tensor : tensors) {
     results.push_back(constant(std::move(tensor)));
   }
-  return results;
+  return folded_[key] = results;
 }
 
 /// Transposes or reshapes the integers instead, so that the dequantize stays next to its user.

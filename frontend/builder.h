@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 
+#include "frontend/model_size.h"
 #include "frontend/value.h"
 #include "ir/dialect.h"
 
@@ -34,6 +35,10 @@ class Builder {
 
   Value addInput(const std::string& name, const ops::TensorType& type);
   Value constant(ops::Tensor tensor);
+  /// Raises the limit on constants, for so many bytes of the model's files.
+  void allowConstantsFor(int64_t bytes);
+  /// Whether it has refused a tensor for being one too many, or a constant for want of room.
+  bool isFull() const;
   /// A symbol whose name is `hint`, with a number added if that is taken.
   Dim newSymbol(const std::string& hint, ops::Interval range);
   /// Refuses operands that the op's rule does not take.
@@ -66,6 +71,9 @@ class Builder {
   std::map<std::string, int> symbolNames_;
   std::deque<Value::Record> records_;
   llvm::DenseMap<mlir::Value, size_t> ages_;
+  /// Every constant stays until the end.
+  int64_t constantBytes_ = 0;
+  int64_t constantLimit_ = kMaxConstantBytes;
   /// By op name, attributes and operands, so that a shared weight is rearranged only once.
   std::map<std::vector<const void*>, Values> folded_;
 };

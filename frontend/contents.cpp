@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "frontend/model_size.h"
 #include "kernels/reference/reference.h"
 
 namespace quench::frontend {
@@ -11,6 +12,11 @@ using ops::isOneOf;
 
 /// Far more than any computation on shapes needs.
 constexpr int64_t kMaxTrackedElements = 256;
+
+/// Each product could square the length of an expression.
+bool isShort(const Dim& element) {
+  return element.isConstant() || toString(element).size() <= kMaxExpressionLength;
+}
 
 bool isSmall(Value value) {
   return ops::isStatic(value.type().shape) && value.size().value() <= kMaxTrackedElements;
@@ -99,7 +105,7 @@ std::optional<Dims> zip(const Values& operands, const ops::Extents& shape, Funct
   const Dims right = *rearrange(spread, {operands.back()}, {0, 0}, shape);
   for (size_t index = 0; index < left.size(); ++index) {
     const std::optional<Dim> element = function(left[index], right[index]);
-    if (!element) {
+    if (!element || !isShort(*element)) {
       return std::nullopt;
     }
     left[index] = *element;
@@ -124,19 +130,22 @@ std::optional<Dim> map(const ops::Unary& op, const Dim& x) {
 }
 
 std::optional<Dims> reduceAll(ops::ReduceKind kind, const Dims& elements) {
-  if (kind == ops::ReduceKind::product) {
-    return Dims{ops::elementCount(elements)};
+  using ops::ReduceKind;
+  if (kind == ReduceKind::mean || elements.empty()) {
+    return kind == ReduceKind::product ? std::optional(Dims{1}) : std::nullopt;
   }
-  if (kind == ops::ReduceKind::mean || elements.empty()) {
-    return std::nullopt;
-  }
-  const auto step = [&](const Dim& a, const Dim& b) {
-    if (kind == ops::ReduceKind::sum) {
-      return a + b;
+  Dim total = elements.front();
+  for (const Dim& element : std::span(elements).subspan(1)) {
+    if (kind == ReduceKind::sum || kind == ReduceKind::product) {
+      total = kind == ReduceKind::sum ? total + element : total * element;
+    } else {
+      total = kind == ReduceKind::min ? min(total, element) : max(total, element);
     }
-    return kind == ops::ReduceKind::min ? min(a, b) : max(a, b);
-  };
-  return Dims{std::accumulate(elements.begin() + 1, elements.end(), elements.front(), step)};
+    if (!isShort(total)) {
+      return std::nullopt;
+    }
+  }
+  return Dims{total};
 }
 
 }  // namespace

@@ -85,6 +85,7 @@ Integers axesBetween(int64_t first, int64_t end);
 //===-- Data movement -------------------------------------------------------------------------===//
 
 Value reshape(Value x, const Dims& shape);
+inline Value flatten(Value x) { return reshape(x, {x.size()}); }
 /// Puts axes of size one in front until `x` has at least this rank.
 Value withRank(Value x, int64_t rank);
 /// Shapes a vector so that it broadcasts along one axis of a tensor of the given rank.

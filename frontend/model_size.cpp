@@ -71,6 +71,14 @@ Status checkDepth(int depth) {
   return {};
 }
 
+Status checkGrowth(Growth total) {
+  QUENCH_REQUIRE(total.nodes <= kMaxNodes, "functions and loops expand to more than ", kMaxNodes,
+                 " nodes");
+  QUENCH_REQUIRE(total.tensors <= kMaxTensors, "the model expands to more than ", kMaxTensors,
+                 " tensors");
+  return {};
+}
+
 Status checkEncodedSize(std::string_view bytes) {
   int64_t nodes = 0;
   return countNodes(bytes, Message::model, 0, nodes);

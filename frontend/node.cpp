@@ -139,11 +139,10 @@ std::vector<std::string> Node::strings(std::string_view name) const {
 }
 
 Value Node::tensor(std::string_view name) const {
-  const WeightReader& weights = scope_.context().weights;
-  return builder().constant(
-      orRefuse(name.starts_with("sparse_")
-                   ? weights.read(find(name, AttributeProto::SPARSE_TENSOR, true)->sparse_tensor())
-                   : weights.read(find(name, AttributeProto::TENSOR, true)->t())));
+  ModelContext& context = scope_.context();
+  return name.starts_with("sparse_")
+             ? context.constantOf(find(name, AttributeProto::SPARSE_TENSOR, true)->sparse_tensor())
+             : context.constantOf(find(name, AttributeProto::TENSOR, true)->t());
 }
 
 ElementType Node::elementType(std::string_view name) const {
@@ -172,32 +171,37 @@ Values Node::expand() const {
                      Scope::Author::onnx);
 }
 
+const onnx::GraphProto& Node::graph(std::string_view name) const {
+  return find(name, AttributeProto::GRAPH, true)->g();
+}
+
 Values Node::inlineGraph(std::string_view name, const Values& arguments) const {
-  return scope_.inlineGraph(find(name, AttributeProto::GRAPH, true)->g(), arguments);
+  return scope_.inlineGraph(graph(name), arguments);
 }
 
-bool Node::followsOnly(std::string_view name, int output, int input) const {
-  const onnx::GraphProto& graph = find(name, AttributeProto::GRAPH, true)->g();
-  const std::array wanted{graph.output(output).name()};
-  llvm::StringSet<> read;
-  read.insert_range(wanted);
-  for (const int index : schedule(graph.node(), wanted)) {
-    read.insert_range(namesReadBy(graph.node(index)));
-  }
-  read.erase(graph.input(input).name());
-  return std::ranges::none_of(
-      graph.input(), [&](const onnx::ValueInfoProto& each) { return read.contains(each.name()); });
+std::optional<Values> Node::preview(std::string_view name, const Values& arguments,
+                                    std::span<const int> outputs) const {
+  return scope_.preview(graph(name), arguments, outputs);
 }
 
-int64_t Node::nodesInlined() const { return scope_.context().nodesInlined; }
+std::vector<int> Node::inputsBehind(std::string_view name, std::span<const int> outputs) const {
+  return frontend::inputsBehind(graph(name), outputs);
+}
 
-void Node::expectNodes(int64_t count) const { scope_.context().expectNodes(count); }
+Growth Node::growth() const { return scope_.context().growth(); }
+
+void Node::expect(Growth more, int64_t times) const {
+  scope_.context().expect(
+      {saturatingMultiply(more.nodes, times), saturatingMultiply(more.tensors, times)});
+}
 
 void Node::deferFailure(std::string_view path, const std::string& cause) const {
   ModelContext& context = scope_.context();
-  require(!context.isRefused && !context.isOverBudget(), cause);
-  context.warnings.push_back(
-      text("a run fails if it takes ", path, " of node '", scope_.currentName(), "': ", cause));
+  require(!context.isRefused && !context.isPastLimit(), cause);
+  if (!context.isPreview) {
+    context.warnings.push_back(
+        text("a run fails if it takes ", path, " of node '", scope_.currentName(), "': ", cause));
+  }
   builder().setNode(scope_.currentName());
 }
 

@@ -5,10 +5,12 @@
 #include <string>
 #include <string_view>
 
+#include "frontend/model_size.h"
 #include "frontend/value.h"
 
 namespace onnx {
 class AttributeProto;
+class GraphProto;
 class NodeProto;
 class OpSchema;
 }  // namespace onnx
@@ -71,12 +73,15 @@ class Node {
   Values expand() const;
   /// Imports the graph in an attribute, in line.
   Values inlineGraph(std::string_view name, const Values& arguments) const;
-  /// Whether an output of the graph in an attribute depends on none of its inputs but that one.
-  bool followsOnly(std::string_view name, int output, int input) const;
-  /// How many nodes the model's subgraphs and functions have added so far.
-  int64_t nodesInlined() const;
-  /// Refuses now if that many more would be too many.
-  void expectNodes(int64_t count) const;
+  /// See `Scope::preview`.
+  std::optional<Values> preview(std::string_view name, const Values& arguments,
+                                std::span<const int> outputs) const;
+  /// The positions of that graph's inputs that these of its outputs depend on, in rising order.
+  std::vector<int> inputsBehind(std::string_view name, std::span<const int> outputs) const;
+  /// Of the whole model so far.
+  Growth growth() const;
+  /// Refuses now if that much more, so many times, would be too much.
+  void expect(Growth more, int64_t times) const;
   /// Leaves it to a run to fail on a path that could not be imported, and warns the user. Refuses
   /// at once if the cause is one that no inputs excuse.
   void deferFailure(std::string_view path, const std::string& cause) const;
@@ -85,6 +90,7 @@ class Node {
 
  private:
   const onnx::AttributeProto* find(std::string_view name, int type, bool required) const;
+  const onnx::GraphProto& graph(std::string_view name) const;
   std::string inputName(size_t index) const;
   [[noreturn]] void refuseUnknown(size_t index) const;
 

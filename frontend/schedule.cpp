@@ -115,6 +115,31 @@ std::vector<std::string> namesReadBy(const onnx::NodeProto& node) {
   return names;
 }
 
+std::vector<std::string> namesOfOutputs(const onnx::GraphProto& graph,
+                                        std::span<const int> outputs) {
+  std::vector<std::string> names;
+  for (const int output : outputs) {
+    names.push_back(graph.output(output).name());
+  }
+  return names;
+}
+
+std::vector<int> inputsBehind(const onnx::GraphProto& graph, std::span<const int> outputs) {
+  const std::vector<std::string> wanted = namesOfOutputs(graph, outputs);
+  llvm::StringSet<> read;
+  read.insert_range(wanted);
+  for (const int index : schedule(graph.node(), wanted)) {
+    read.insert_range(namesReadBy(graph.node(index)));
+  }
+  std::vector<int> inputs;
+  for (int index = 0; index < graph.input_size(); ++index) {
+    if (read.contains(graph.input(index).name())) {
+      inputs.push_back(index);
+    }
+  }
+  return inputs;
+}
+
 std::vector<int> schedule(const NodeList& nodes, std::span<const std::string> outputs) {
   const Sorter sorter(nodes);
   std::vector<int> needed = sorter.postOrder(sorter.producersOf(outputs));

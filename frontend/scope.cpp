@@ -1,16 +1,14 @@
 #include "frontend/scope.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include "frontend/builder.h"
-#include "frontend/model_size.h"
 #include "frontend/operators/table.h"
 #include "frontend/schemas.h"
 
 namespace quench::frontend {
 namespace {
-
-std::string canonicalDomain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
 
 /// Such as `Conv` or `com.microsoft.FusedConv`.
 std::string qualifiedOp(const onnx::NodeProto& node) {
@@ -25,17 +23,30 @@ void addOpsets(const List& imports, std::map<std::string, int64_t>& opsets) {
   }
 }
 
+int64_t countNodes(const onnx::GraphProto& graph) {
+  int64_t count = graph.node_size();
+  for (const onnx::NodeProto& node : graph.node()) {
+    for (const onnx::AttributeProto& attribute : node.attribute()) {
+      count += countNodes(attribute.g());
+    }
+  }
+  return count;
+}
+
 /// Replaces each reference to an attribute of the function by the caller's value or the default.
-void resolveReferences(NodeList& nodes, const llvm::StringMap<const onnx::AttributeProto*>& given) {
+void resolveReferences(NodeList& nodes, const llvm::StringMap<const onnx::AttributeProto*>& given,
+                       ModelContext& context) {
   for (onnx::NodeProto& node : nodes) {
     auto& attributes = *node.mutable_attribute();
     for (auto attribute = attributes.begin(); attribute != attributes.end();) {
       if (attribute->ref_attr_name().empty()) {
         if (attribute->has_g()) {
-          resolveReferences(*attribute->mutable_g()->mutable_node(), given);
+          resolveReferences(*attribute->mutable_g()->mutable_node(), given, context);
         }
         ++attribute;
       } else if (const onnx::AttributeProto* value = given.lookup(attribute->ref_attr_name())) {
+        // Each call in a chain could double a graph that it passes on.
+        context.addNodes(countNodes(value->g()));
         const std::string name = attribute->name();
         *attribute = *value;
         attribute++->set_name(name);
@@ -61,24 +72,6 @@ void hoistConstants(onnx::GraphProto& graph) {
 
 }  // namespace
 
-ModelContext::ModelContext(Builder& builder, OnnxModel& model)
-    : builder(builder), weights(model.path()) {
-  for (const onnx::FunctionProto& function : model.proto().functions()) {
-    functions[{canonicalDomain(function.domain()), function.name(), function.overload()}] =
-        &function;
-  }
-}
-
-bool ModelContext::isOverBudget() const { return nodesInlined > kMaxNodes; }
-
-void ModelContext::expectNodes(int64_t count) {
-  if (nodesInlined + count > kMaxNodes) {
-    // It stays broken, so that no branch or late pass can leave the failure to a run.
-    nodesInlined = kMaxNodes + 1;
-    refuse("functions and loops expand to more than ", kMaxNodes, " nodes");
-  }
-}
-
 Scope::Scope(ModelContext& context, onnx::ModelProto& model)
     : context_(context), nodes_(model.graph().node()) {
   addOpsets(model.opset_import(), opsets_);
@@ -94,9 +87,8 @@ Scope::Scope(Scope& caller, const NodeList& nodes, Author author)
       depth_(caller.depth_ + 1),
       owner_(caller.current_),
       currentType_(caller.currentType_) {
-  orRefuse(checkDepth(depth_));
-  context_.expectNodes(nodes.size() + 1);
-  context_.nodesInlined += nodes.size() + 1;
+  context_.enforce(checkDepth(depth_));
+  context_.addNodes(nodes.size() + 1);
 }
 
 void Scope::declare(const onnx::GraphProto& graph) {
@@ -128,14 +120,12 @@ Value Scope::lookUp(const std::string& name) {
 
 Value Scope::readInitializer(const std::string& name) {
   const onnx::TensorProto* dense = dense_.lookup(name);
-  const onnx::SparseTensorProto* sparse = sparse_.lookup(name);
-  Value& value = context_.initializers[dense ? static_cast<const void*>(dense) : sparse];
-  if (!value) {
-    ops::Tensor tensor =
-        orRefuse(within(dense ? context_.weights.read(*dense) : context_.weights.read(*sparse),
-                        "tensor '", name, "'"));
-    context_.builder.setNode(name);
-    value = context_.builder.constant(std::move(tensor));
+  context_.builder.setNode(name);
+  Value value;
+  try {
+    value = dense ? context_.constantOf(*dense) : context_.constantOf(*sparse_.lookup(name));
+  } catch (const std::runtime_error& error) {
+    refuse("tensor '", name, "': ", error.what());
   }
   if (dense && depth_ == 0) {
     onnx::TensorProto().Swap(const_cast<onnx::TensorProto*>(dense));
@@ -158,11 +148,11 @@ Values Scope::compute(std::span<const std::string> outputs) {
   for (const int index : order) {
     called += callSize(nodes_[index], depth_);
   }
-  context_.expectNodes(called);
+  context_.expect({.nodes = called});
   for (const int index : order) {
     importOrReport(nodes_[index], names[index]);
     // Only the main graph goes on, or the failures of nested calls could multiply.
-    if (depth_ > 0 && context_.isOverBudget()) {
+    if (depth_ > 0 && context_.isPastLimit() && !problems_.empty()) {
       break;
     }
   }
@@ -183,7 +173,8 @@ Values Scope::computeNested(Scope& inner, std::span<const std::string> outputs) 
   return results;
 }
 
-Values Scope::inlineGraph(const onnx::GraphProto& graph, const Values& arguments) {
+Values Scope::computeGraph(const onnx::GraphProto& graph, const Values& arguments,
+                           std::span<const std::string> outputs) {
   Scope inner(*this, graph.node(), author_);
   inner.enclosing_ = this;
   inner.declare(graph);
@@ -192,11 +183,29 @@ Values Scope::inlineGraph(const onnx::GraphProto& graph, const Values& arguments
   for (int index = 0; index < graph.input_size(); ++index) {
     inner.bind(graph.input(index).name(), arguments[index]);
   }
-  std::vector<std::string> outputs;
-  std::ranges::transform(graph.output(), std::back_inserter(outputs), &onnx::ValueInfoProto::name);
   Values results = computeNested(inner, outputs);
   require(!llvm::is_contained(results, Value()), "an output of the subgraph has no name");
   return results;
+}
+
+Values Scope::inlineGraph(const onnx::GraphProto& graph, const Values& arguments) {
+  std::vector<std::string> outputs;
+  std::ranges::transform(graph.output(), std::back_inserter(outputs), &onnx::ValueInfoProto::name);
+  return computeGraph(graph, arguments, outputs);
+}
+
+std::optional<Values> Scope::preview(const onnx::GraphProto& graph, const Values& arguments,
+                                     std::span<const int> outputs) {
+  if (context_.isPreview) {
+    return std::nullopt;
+  }
+  const llvm::SaveAndRestore isPreview(context_.isPreview, true);
+  const llvm::SaveAndRestore nodesInlined(context_.nodesInlined);
+  try {
+    return computeGraph(graph, arguments, namesOfOutputs(graph, outputs));
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
 }
 
 Values Scope::call(onnx::FunctionProto function, const onnx::NodeProto& caller,
@@ -207,7 +216,7 @@ Values Scope::call(onnx::FunctionProto function, const onnx::NodeProto& caller,
       given[attribute.name()] = &attribute;
     }
   }
-  resolveReferences(*function.mutable_node(), given);
+  resolveReferences(*function.mutable_node(), given, context_);
 
   Scope inner(*this, function.node(), author);
   addOpsets(function.opset_import(), inner.opsets_);
@@ -224,8 +233,8 @@ Values Scope::call(onnx::FunctionProto function, const onnx::NodeProto& caller,
     outputs.push_back(caller.output(index).empty() ? "" : function.output(index));
   }
   // The cache goes by address, and this copy of the function is about to go.
-  auto outerInitializers = std::exchange(context_.initializers, {});
-  const llvm::scope_exit restore([&] { context_.initializers = std::move(outerInitializers); });
+  auto outerConstants = std::exchange(context_.constants, {});
+  const llvm::scope_exit restore([&] { context_.constants = std::move(outerConstants); });
   return computeNested(inner, outputs);
 }
 
@@ -356,7 +365,7 @@ void Scope::importNode(const onnx::NodeProto& node) {
     require(depth_ > 0 || !(inputs_.contains(name) || dense_.contains(name)), "tensor '", name,
             "' is defined more than once");
     bind(name, outputs[index]);
-    if (author_ == Author::model) {
+    if (author_ == Author::model && !context_.isPreview) {
       builder.nameTensor(outputs[index], fullTensorName(name), start);
     }
   }

@@ -2,45 +2,16 @@
 // each in a scope of its own.
 #pragma once
 
-#include <array>
 #include <map>
 #include <set>
 
 #include "llvm/ADT/StringSet.h"
 
-#include "frontend/onnx_model.h"
+#include "frontend/model_context.h"
 #include "frontend/problems.h"
 #include "frontend/schedule.h"
-#include "frontend/value.h"
-#include "frontend/weights.h"
 
 namespace quench::frontend {
-
-/// What all scopes of one model share.
-struct ModelContext {
-  ModelContext(Builder& builder, OnnxModel& model);
-
-  bool isOverBudget() const;
-  /// Refuses now if inlining that many more nodes would break the budget.
-  void expectNodes(int64_t count);
-
-  Builder& builder;
-  WeightReader weights;
-  /// The model's own functions, by domain, name and overload.
-  std::map<std::array<std::string, 3>, const onnx::FunctionProto*> functions;
-  /// What a call of each function inlines, with the calls that it makes.
-  std::map<const onnx::FunctionProto*, int64_t> callSizes;
-  /// Of subgraphs, so that each pass through a loop's body shares them.
-  std::map<const void*, Value> initializers;
-  /// How often each tensor of a subgraph or function has been defined, by its full name.
-  llvm::StringMap<int64_t> innerTensors;
-  int64_t nodesInlined = 0;
-  std::optional<int64_t> maxPasses;
-  bool usedMaxPasses = false;
-  /// Something has failed that no choice of inputs excuses, such as an unsupported op.
-  bool isRefused = false;
-  std::vector<std::string> warnings;
-};
 
 class Scope {
  public:
@@ -60,6 +31,10 @@ class Scope {
   // These serve the node that is being imported.
   const std::string& currentName() const { return current_; }
   Values inlineGraph(const onnx::GraphProto& graph, const Values& arguments);
+  /// Gives only these outputs of the graph, which are for looking at: they get no names, and count
+  /// as no nodes. It gives nothing if they cannot be imported, and within another preview.
+  std::optional<Values> preview(const onnx::GraphProto& graph, const Values& arguments,
+                                std::span<const int> outputs);
   Values call(onnx::FunctionProto function, const onnx::NodeProto& caller, const Values& arguments,
               Author author);
 
@@ -68,6 +43,8 @@ class Scope {
 
   Scope(Scope& caller, const NodeList& nodes, Author author);
   void declare(const onnx::GraphProto& graph);
+  Values computeGraph(const onnx::GraphProto& graph, const Values& arguments,
+                      std::span<const std::string> outputs);
   Values computeNested(Scope& inner, std::span<const std::string> outputs);
 
   Value lookUp(const std::string& name);

@@ -7,6 +7,7 @@
 
 #include "data/failed_download.h"
 #include "data/files.h"
+#include "data/memory_guard.h"
 #include "data/onnx_tensor.h"
 
 namespace quench::frontend {
@@ -115,6 +116,8 @@ Result<ops::Tensor> WeightReader::read(const onnx::TensorProto& proto) const {
 
 Result<ops::Tensor> WeightReader::read(const onnx::SparseTensorProto& proto) const {
   QUENCH_ASSIGN(const ops::TensorType type, typeOf(proto.values().data_type(), proto.dims()));
+  QUENCH_REQUIRE(type.byteSize() <= data::kMaxReadBytes, type, " is beyond the limit of ",
+                 data::kMaxReadBytes, " bytes for a sparse tensor");
   QUENCH_ASSIGN(const ops::Tensor values, read(proto.values()));
   QUENCH_ASSIGN(const ops::Tensor indices, read(proto.indices()));
   ops::Tensor dense(type.element, ops::extentsOf(type.shape));

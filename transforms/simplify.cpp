@@ -16,17 +16,24 @@ namespace {
 // Folding may grow a model by this much at one op. Beyond it, a broadcast of a scalar, say, is
 // better computed than stored.
 constexpr int64_t kMaxGrowthBytes = 1 << 20;
+// A result up to this size may be as large as all its operands together. Without such a limit, each
+// op in a chain of concats could double the memory.
+constexpr int64_t kMaxJoinedBytes = 1 << 28;
 
 mlir::LogicalResult replaceByValue(mlir::Operation* op, std::optional<int64_t> allowedGrowth,
                                    mlir::PatternRewriter& rewriter) {
   llvm::SmallVector<ops::TensorView> operands;
-  int64_t growth = 0;
+  int64_t total = 0;
+  int64_t largest = 0;
   for (const mlir::Value operand : op->getOperands()) {
     if (!operand.getDefiningOp<nn::ConstantOp>()) {
       return mlir::failure();
     }
-    growth -= operands.emplace_back(*nn::constantOf(operand)).byteSize();
+    const int64_t bytes = operands.emplace_back(*nn::constantOf(operand)).byteSize();
+    total += bytes;
+    largest = std::max(largest, bytes);
   }
+  int64_t growth = -std::max(largest, std::min(total, kMaxJoinedBytes));
   for (const mlir::Value result : op->getResults()) {
     if (!ops::isStatic(nn::shapeOf(result))) {
       return mlir::failure();

@@ -1,5 +1,7 @@
 // If, Loop and Scan. Branches and each pass through a body are imported in line. Where the path is
 // known only at run time, `choose` picks the results, and a run skips what it does not pick.
+#include "llvm/ADT/STLExtras.h"
+
 #include "frontend/operators/table.h"
 #include "frontend/run_time.h"
 
@@ -23,6 +25,10 @@ Value conjunction(Value a, Value b) {
     return a;
   }
   return a.scalar() || b.scalar() ? b : both(a, b);
+}
+
+Growth growthSince(const Node& node, Growth before) {
+  return {node.growth().nodes - before.nodes, node.growth().tensors - before.tensors};
 }
 
 Result<Values> tryBranch(const Node& node, std::string_view name) {
@@ -71,7 +77,7 @@ class Unrolling {
   /// that is not `taken` leaves the state as it is, and collects zeros.
   void pass(Value taken, Values before, const Values& after) {
     checkPasses(passes() + 1);
-    const int64_t nodesBefore = node_.nodesInlined();
+    const Growth start = node_.growth();
     before.insert(before.end(), state_.begin(), state_.end());
     before.insert(before.end(), after.begin(), after.end());
     const Values results = node_.inlineGraph("body", before);
@@ -87,16 +93,16 @@ class Unrolling {
     }
     state_ = std::move(state);
     collected_.push_back(std::move(collected));
-    lastPassNodes_ = node_.nodesInlined() - nodesBefore;
+    if (passes() == 2) {
+      secondPass_ = growthSince(node_, start);
+    }
   }
 
   /// Refuses a loop that will pass a limit with `total` passes, without unrolling it that far. The
   /// second pass stands for the rest, since a first one often does work of its own.
   void expect(int64_t total) const {
     checkPasses(total);
-    if (passes() == 2) {
-      node_.expectNodes((total - passes()) * lastPassNodes_);
-    }
+    node_.expect(secondPass_, total - passes());
   }
 
   /// Each output that is not state, with its first `count` passes along a new first axis. There
@@ -122,7 +128,7 @@ class Unrolling {
   const Node& node_;
   Values state_;
   std::vector<Values> collected_;
-  int64_t lastPassNodes_ = 0;
+  Growth secondPass_;
 };
 
 /// How many passes to unroll of a loop whose end is known only at run time.
@@ -147,6 +153,58 @@ bool tryPass(const Node& node, Unrolling& loop, Value taken) {
     return false;
   }
   return true;
+}
+
+/// The states that the condition, which is state 0, follows from over any number of passes. State
+/// `k` is the body's input `k + 1` and its output `k`.
+std::vector<int> statesBehindCondition(const Node& node) {
+  std::vector<int> states{0};
+  for (size_t known = 0; std::exchange(known, states.size()) != states.size();) {
+    for (const int input : node.inputsBehind("body", states)) {
+      if (input > 0 && !llvm::is_contained(states, input - 1)) {
+        states.push_back(input - 1);
+      }
+    }
+  }
+  return states;
+}
+
+/// Checks the limits for as many passes as a condition that holds now is sure to allow, up to
+/// `most`. That takes only the part of the body which the condition depends on.
+void expectWhileConditionHolds(const Node& node, const Unrolling& loop, int64_t most) {
+  // A condition that held and follows only itself will always hold.
+  if (llvm::all_of(node.inputsBehind("body", std::array{0}),
+                   [](int input) { return input == 1; })) {
+    loop.expect(most);
+    return;
+  }
+  const std::vector<int> states = statesBehindCondition(node);
+  Values arguments = loop.state();
+  arguments.insert(arguments.begin(), Value());
+  for (int64_t pass = loop.passes(); pass < most && arguments[1].scalar().value_or(0) != 0;
+       ++pass) {
+    loop.expect(pass + 1);
+    arguments[0] = number(node, pass);
+    const std::optional<Values> results = node.preview("body", arguments, states);
+    if (!results) {
+      return;
+    }
+    for (const auto& [state, result] : llvm::zip(states, *results)) {
+      arguments[state + 1] = result;
+    }
+  }
+}
+
+/// Refuses a loop that will pass a limit, without unrolling it that far.
+void lookAhead(const Node& node, const Unrolling& loop, Value taken, Value limit) {
+  const std::optional<Dims> known = limit.contents();
+  const ops::Interval counts = known ? known->front().bounds() : ops::Interval{0, kMaxPasses};
+  if (!taken.scalar()) {
+    loop.expect(std::min(counts.high, passBound(node, limit)));
+  } else if (taken.scalar() != 0 && loop.passes() == 2) {
+    const int64_t most = std::min(counts.low, kMaxPasses + 1);
+    node.optionalInput(1) ? expectWhileConditionHolds(node, loop, most) : loop.expect(most);
+  }
 }
 
 Values importLoop(const Node& node) {
@@ -174,11 +232,7 @@ Values importLoop(const Node& node) {
     }
     count = count + cast(taken, ElementType::i64);
     taken = goesOn();
-    // A condition that held and follows only itself will always hold.
-    if (loop.passes() == 2 && taken.scalar().value_or(0) != 0 && limit.scalar() &&
-        (!isConditional || node.followsOnly("body", /*output=*/0, /*input=*/1))) {
-      loop.expect(static_cast<int64_t>(std::min<double>(*limit.scalar(), kMaxPasses + 1)));
-    }
+    lookAhead(node, loop, taken, limit);
   } while (taken.scalar() ? taken.scalar() != 0 : loop.passes() < passBound(node, limit));
 
   // A count that follows from the inputs' sizes keeps its relation to them.
@@ -245,12 +299,17 @@ Values importScan(const Node& node) {
   }
   require(!node.optionalInput(0), "'sequence_lens' is not supported");
   std::vector<Values> batches(node.outputCount());
-  for (int64_t batch = 0; batch < node.input(1).extent(0); ++batch) {
+  const int64_t batchSize = node.input(1).extent(0);
+  for (int64_t batch = 0; batch < batchSize; ++batch) {
+    const Growth start = node.growth();
     Values sample;
     for (const Value input : inputs) {
       sample.push_back(entry(input, 0, batch));
     }
     const Values results = scan(node, sample);
+    if (batch == 1) {
+      node.expect(growthSince(node, start), batchSize - 2);
+    }
     require(results.size() == batches.size(), "the body has ", results.size(),
             " outputs, expected ", batches.size());
     for (size_t index = 0; index < results.size(); ++index) {

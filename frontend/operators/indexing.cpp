@@ -29,8 +29,6 @@ Value offsetsOf(Value indices, const Dim& size, const Dim& stride) {
   return gather(positions * sizeLike(positions, stride), indices, 0);
 }
 
-Value flatten(Value x) { return reshape(x, {x.size()}); }
-
 /// The offsets in the flattened data that GatherElements reads and ScatterElements writes.
 Value elementOffsets(Value data, Value indices, int64_t indexedAxis) {
   require(indices.rank() == data.rank(), "the indices ", indices.shape(), " and the data ",

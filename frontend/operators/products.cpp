@@ -53,7 +53,7 @@ Value gemm(const Node& node, Value a, Value b, Value c) {
     const Value weights = transposedIf(!node.flag("transB"), b) * alpha;
     const Dims outputs{weights.dim(0)};
     if (c && c.isWeight() && (c.rank() < 2 || c.dim(0) == 1)) {
-      return emit(ops::Linear{}, {a, weights, broadcast(reshape(c, {c.size()}), outputs)});
+      return emit(ops::Linear{}, {a, weights, broadcast(flatten(c), outputs)});
     }
     product = emit(ops::Linear{}, {a, weights, filled(a, 0, outputs)});
   } else {

@@ -121,7 +121,7 @@ class Ends {
   Ends(Value counts, const Dim& steps) {
     const auto isFull = [&](const Dim& count) { return count == steps; };
     if (counts && !(counts.contents() && std::ranges::all_of(*counts.contents(), isFull))) {
-      counts_ = reshape(cast(counts, ElementType::i64), {counts.size()});
+      counts_ = flatten(cast(counts, ElementType::i64));
     }
   }
 

@@ -8,8 +8,6 @@ namespace {
 /// Unique sorts once for each column.
 constexpr int64_t kMaxUniqueColumns = 256;
 
-Value flatten(Value x) { return reshape(x, {x.size()}); }
-
 Values importNonZero(const Node& node) {
   const Value x = node.input(0);
   Value rest = find(flatten(cast(x, ElementType::boolean)), "nonzero");

@@ -31,7 +31,8 @@ Dim remainingSize(Value x, const Dim& known, const Dims& requested) {
 Values importReshape(const Node& node) {
   const Value x = node.input(0);
   const Dims requested = node.knownDims(1);
-  Dims shape = requested;
+  const auto limited = perAxis<ops::Shape>(requested);
+  Dims shape(limited.begin(), limited.end());
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     if (shape[axis] == 0 && !node.flag("allowzero")) {
       shape[axis] = x.dim(axis);

@@ -104,6 +104,9 @@ Values importMelWeightMatrix(const Node& node) {
   return {cast(max(triangles, filled(triangles, 0)), node.elementType("output_datatype"))};
 }
 
+/// What `countGrams` makes for each item, at least.
+constexpr int64_t kTensorsPerItem = 4;
+
 /// How often each row of `grams` occurs in each row of `tokens`, with `gap` between its items.
 Value countGrams(Value tokens, Value grams, int64_t gap) {
   const Dim starts = tokens.dim(1) - (grams.dim(1) - 1) * gap;
@@ -134,9 +137,10 @@ Values importTfIdfVectorizer(const Node& node) {
     Value total = cast(filled(tokens, 0, {tokens.dim(0), grams.dim(0)}), ElementType::f32);
     const bool counted =
         items >= node.integer("min_gram_length") && items <= node.integer("max_gram_length");
-    for (int64_t gap = 1;
-         counted && gap <= (items == 1 ? 1 : maxGap) && (items - 1) * gap < tokens.extent(1);
-         ++gap) {
+    const int64_t widest = items == 1 ? 1 : std::min(maxGap, (tokens.extent(1) - 1) / (items - 1));
+    const int64_t gaps = counted && tokens.extent(1) > 0 ? widest : 0;
+    node.expect({.tensors = kTensorsPerItem * items}, gaps);
+    for (int64_t gap = 1; gap <= gaps; ++gap) {
       total = total + countGrams(tokens, grams, gap);
     }
     counts.push_back(total);

@@ -171,7 +171,7 @@ Value maximumIndices(const Node& node, Value x, Value maxima) {
     const Value columnMajor =
         transpose(reshape(iota(node.builder(), ops::elementCount(reversed)), reversed),
                   Integers(axes.rbegin(), axes.rend()));
-    indices = gather(reshape(columnMajor, {columnMajor.size()}), indices, 0);
+    indices = gather(flatten(columnMajor), indices, 0);
   }
   return indices + (positionsAlong(x, 0) * sizeLike(area, x.dim(1)) + positionsAlong(x, 1)) * area;
 }
@@ -205,9 +205,8 @@ Values importMaxUnpool(const Node& node) {
     shape[axis + 2] =
         (shape[axis + 2] - 1) * strides[axis] + kernel[axis] - pads[axis] - pads[rank + axis];
   }
-  const Value flat =
-      emit(ops::Scatter{}, {filled(x, 0, {ops::elementCount(shape)}),
-                            reshape(node.input(1), {x.size()}), reshape(x, {x.size()})});
+  const Value flat = emit(ops::Scatter{}, {filled(x, 0, {ops::elementCount(shape)}),
+                                           reshape(node.input(1), {x.size()}), flatten(x)});
   Value y = reshape(flat, shape);
   const Dims wanted = node.optionalInput(2) ? node.knownDims(2) : shape;
   require(wanted.size() == shape.size(), "'output_shape' has ", wanted.size(),
@@ -232,10 +231,9 @@ Values importCol2Im(const Node& node) {
   const Value taps =
       reshape(columns, {columns.dim(0) * channels, positions.dim(1), positions.dim(0)});
   const Dim area = ops::elementCount(image);
-  const Value sums =
-      emit(ops::Scatter{ops::ScatterKind::add},
-           {filled(taps, 0, {area + 1, taps.dim(0)}), reshape(positions, {positions.size()}),
-            toMatrix(transpose(taps, {2, 1, 0}), -1)});
+  const Value sums = emit(ops::Scatter{ops::ScatterKind::add},
+                          {filled(taps, 0, {area + 1, taps.dim(0)}), flatten(positions),
+                           toMatrix(transpose(taps, {2, 1, 0}), -1)});
   Dims shape = image;
   shape.insert(shape.begin(), {columns.dim(0), channels});
   return {reshape(transpose(slice(sums, 0, 0, area), {1, 0}), shape)};

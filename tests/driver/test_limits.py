@@ -9,10 +9,11 @@ import zlib
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
 from benchmarks.product import program
+from tests.frontend.cases import Case
 from tests.support.command import BAD_INPUT
 from tests.support.onnx_graph import Graph
 
@@ -126,13 +127,58 @@ def loop(trips, nodes=100, inner_trips=None, condition="true"):
     return finish(graph, graph.op("Loop", trips, condition, graph.input([1]), body=body))
 
 
-def counted_loop(trips):
+def counted_loop(trips, nodes=1):
     """A `while` loop: its trip count is vast, and its condition ends it."""
     graph = Graph()
     graph.model.graph.initializer.append(TRUE)
-    body = loop_body(sines(1))
+    body = loop_body(sines(nodes))
     body.node[0].CopyFrom(helper.make_node("Less", ["index", graph.constant(trips - 1)], ["again"]))
     return finish(graph, graph.op("Loop", 2**62, "true", graph.input([1]), body=body))
+
+
+def parsed(source, opset=19):
+    return Case.parse(source, opset).model.SerializeToString()
+
+
+def repeated(passes, start, step, constants="", shape="[1]"):
+    """A loop whose state `s` starts as `start` and becomes `t` by the nodes in `step`."""
+    return parsed(f"""g (float{shape} x) => (y) <int64 passes = {{{passes}}}{constants}> {{
+        first = {start}
+        y = Loop(passes, "", first) <body = b (i, c, s) => (c, t) {{ {step} }}>
+    }}""")
+
+
+def doubled_constant(times):
+    return repeated(times, "Constant<value_floats = [1.0]>()", "t = Concat<axis = 0>(s, s)")
+
+
+def sparse_constant(elements):
+    graph = Graph()
+    values = helper.make_tensor("w", TensorProto.FLOAT, [0], [])
+    indices = helper.make_tensor("", TensorProto.INT64, [0], [])
+    sparse = helper.make_sparse_tensor(values, indices, [elements])
+    graph.model.graph.sparse_initializer.append(sparse)
+    return finish(graph, graph.op("Add", graph.input([1]), "w"))
+
+
+def doubled_graph(depth):
+    """Each function hands the next a graph with two copies of the one that it was given."""
+    branches = "If(x) <then_branch: graph = @g, else_branch: graph = @g>"
+    functions = (
+        f'<domain: "local", opset_import: ["": 19, "local": 1]> F{level} <g> (x) => (y) '
+        f"{{ y = local.F{level + 1} <g = b () => (z) {{ z = {branches} }}> (x) }}"
+        for level in range(depth)
+    )
+    call = "y = local.F0 <g = b () => (z) { z = Not(x) }> (x)"
+    return parsed(f"g (bool x) => (y) {{ {call} }}" + "".join(functions))
+
+
+def skipping_grams(tokens):
+    return parsed(f"""g (int64[{tokens}] x) => (y) {{
+        y = TfIdfVectorizer <mode = "TF", min_gram_length = 2, max_gram_length = 2,
+            max_skip_count = {tokens}, ngram_counts = [0, 0], ngram_indexes = [0],
+            pool_int64s = [1, 2]> (x)
+    }}""")
 
 
 def scan(length, nodes=100):
@@ -142,6 +188,7 @@ def scan(length, nodes=100):
 
 
 TOO_MANY_NODES = "more than 500000 nodes"
+TOO_MANY_TENSORS = "more than 2000000 tensors"
 MODELS = {
     "input rank": (lambda: high_rank(9), "rank 9, above the limit of 8"),
     "result rank": (lambda: raised_rank(9), "limit of 8"),
@@ -159,6 +206,14 @@ MODELS = {
     "loop trips": (lambda: loop(4097), "more than 4096 times"),
     "loop trips without condition": (lambda: loop(2**62, condition=""), "more than 4096 times"),
     "counted trips": (lambda: counted_loop(4097), "more than 4096 times"),
+    "counted trips of a long body": (lambda: counted_loop(4000, nodes=200), TOO_MANY_NODES),
+    "graphs that double": (lambda: doubled_graph(40), TOO_MANY_NODES),
+    "one op of many parts": (lambda: skipping_grams(2**30), TOO_MANY_TENSORS),
+    "a loop over such an op": (
+        lambda: repeated(4000, "Identity(x)", "d = Det(s) t = Add(s, d)", shape="[64, 64]"),
+        TOO_MANY_TENSORS,
+    ),
+    "sparse size": (lambda: sparse_constant(2**28 + 1), "limit of 1073741824 bytes"),
     "scan length": (lambda: scan(4097), "more than 4096 times"),
 }
 
@@ -183,6 +238,7 @@ def test_a_model_past_a_limit_is_refused(tmp_path, make, cause):
         (nested_branches, 64),
         (nested_calls, 64),
         (counted_loop, 10),
+        (doubled_constant, 36),
         (lambda trips: loop(trips, nodes=1), 4096),
     ],
 )
@@ -190,6 +246,41 @@ def test_a_model_within_the_limits_compiles(tmp_path, make, size):
     (tmp_path / "model.onnx").write_bytes(make(size))
     done = capped(tmp_path, "compile", "model.onnx", "-o", "model.qm")
     assert done.returncode == 0, done.stderr
+
+
+def test_max_passes_counts_before_the_passes_are_unrolled(tmp_path):
+    """Unrolling would stop at the third pass, whose index is out of range, and give a warning."""
+    graph = Graph()
+    pick = helper.make_node("Gather", ["x", "index"], ["entry"])
+    body = loop_body([pick, helper.make_node("Add", ["t0", "entry"], ["t1"]), *sines(200)[1:]])
+    loop = graph.op(
+        "Loop", graph.input([], "n", TensorProto.INT64), "", graph.input([2]), body=body
+    )
+    (tmp_path / "model.onnx").write_bytes(finish(graph, loop))
+    done = capped(tmp_path, "compile", "model.onnx", "-o", "model.qm", "--max-passes", "4000")
+    assert_refused(done, TOO_MANY_NODES)
+
+
+def test_a_size_cannot_grow_without_end(tmp_path):
+    """Each pass multiplies the length of its expression."""
+    step = "half = Slice(s, zero, end, zero, two) t = Concat<axis = 0>(s, half)"
+    constants = ", int64[1] zero = {0}, int64[1] two = {2}, int64[1] end = {9999999999}"
+    (tmp_path / "model.onnx").write_bytes(repeated(40, "Identity(x)", step, constants, "[n]"))
+    done = capped(tmp_path, "compile", "model.onnx", "-o", "model.qm", "--dim", "n=1..1000")
+    assert_refused(done, "more than 4096 characters")
+
+
+def test_a_loop_shares_the_constants_of_its_body(tmp_path):
+    """A copy for each pass would take 4 GB."""
+    graph = Graph()
+    table = numpy_helper.from_array(np.ones(2**20, np.float32))
+    constant = helper.make_node("Constant", [], ["table"], value=table)
+    body = loop_body([constant, helper.make_node("Add", ["t0", "table"], ["t1"])])
+    loop = graph.op("Loop", 1000, "", graph.input([2**20]), body=body)
+    (tmp_path / "model.onnx").write_bytes(finish(graph, loop))
+    done = capped(tmp_path, "compile", "model.onnx", "-o", "saved.mlirbc", "--save-after", "import")
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "saved.mlirbc").stat().st_size < 2 * table.ByteSize()
 
 
 def test_a_model_file_of_2_gib_is_refused_unread(tmp_path):

@@ -85,7 +85,9 @@ void splitAtSpaces(TextRow& row, const SampleNames& names) {
     row.cells = split;
     return;
   }
-  for (size_t count = words.size(); count-- > 1;) {
+  // Each try copies the row, and no path and class name come near this many words.
+  constexpr size_t kMaxWords = 64;
+  for (size_t count = words.size(); words.size() <= kMaxWords && count-- > 1;) {
     std::vector<std::string> cells{join(words.first(count), " "), join(words.subspan(count), " ")};
     if (names.find(cells[0]) || (!isNumber(cells[1]) && names.find(cells[1]))) {
       row.cells = std::move(cells);

@@ -91,6 +91,9 @@ Result<ArrayLayout> parseHeader(std::string header) {
 }
 
 Result<StoredArray> openFile(const std::filesystem::path& path) {
+  std::error_code ignored;
+  QUENCH_REQUIRE(!std::filesystem::is_other(path, ignored),
+                 "is a pipe or a device; save the array in a file");
   QUENCH_ASSIGN(Descriptor opened, Descriptor::openToRead(path));
   const auto file = std::make_shared<const Descriptor>(std::move(opened));
   return openNpy(

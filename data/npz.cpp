@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <set>
 
 #include <zip.h>
 
@@ -129,8 +130,10 @@ Result<std::vector<NamedArray>> openArchive(const std::filesystem::path& path) {
   std::error_code ignored;
   const auto archiveBytes = static_cast<int64_t>(std::filesystem::file_size(path, ignored));
   std::vector<NamedArray> arrays;
+  std::set<std::string> names;
   for (int64_t index = 0; index < count; ++index) {
     QUENCH_ASSIGN(NamedArray array, openEntry(archive, index, archiveBytes));
+    QUENCH_REQUIRE(names.insert(array.name).second, "has two arrays named '", array.name, "'");
     arrays.push_back(std::move(array));
   }
   return arrays;

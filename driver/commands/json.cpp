@@ -5,6 +5,7 @@
 #include "driver/commands/embed.h"
 #include "driver/commands/target_list.h"
 #include "driver/compare/blame.h"
+#include "driver/formats/provenance.h"
 #include "driver/inspect/bare_metal.h"
 #include "driver/text/json_output.h"
 
@@ -174,8 +175,6 @@ Json describe(const std::optional<BareMetalMemory>& memory) {
 }
 
 Json describe(const Inspection& inspection) {
-  const Json options =
-      Json::parse(inspection.provenance.options, nullptr, /*allow_exceptions=*/false);
   return {{"file_bytes", inspection.fileBytes},
           {"weight_bytes", inspection.weightBytes},
           {"arena_bytes", inspection.arenaBytes},
@@ -187,7 +186,7 @@ Json describe(const Inspection& inspection) {
           {"exact", inspection.exact},
           {"compiler", inspection.provenance.compiler},
           {"source_sha256", inspection.provenance.sourceSha256},
-          {"options", options.is_object() ? options : Json::object()},
+          {"options", Json::parse(wellFormedRecord(inspection.provenance.options))},
           {"image", describeImage(inspection.image)},
           {"inputs", listOf(inspection.inputs, describeSummary)},
           {"outputs", listOf(inspection.outputs, describeSummary)},

@@ -11,6 +11,9 @@ namespace {
 
 // Shapes, flags and sample rates fit. Anything larger is in the artifact already, as weights.
 constexpr int64_t kMaxRecordedBytes = 1024;
+// What a damaged record has below this is dropped, since the library copies and prints by
+// recursion.
+constexpr int kMaxDepth = 16;
 
 Result<ops::Tensor> decodeNpy(const std::string& bytes) {
   const auto readBytes = [&](int64_t offset, std::span<std::byte> into) -> Status {
@@ -23,7 +26,10 @@ Result<ops::Tensor> decodeNpy(const std::string& bytes) {
 }
 
 nlohmann::json parse(std::string_view record) {
-  auto options = nlohmann::json::parse(record, nullptr, /*allow_exceptions=*/false);
+  const auto isShallow = [](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
+    return depth <= kMaxDepth;
+  };
+  auto options = nlohmann::json::parse(record, isShallow, /*allow_exceptions=*/false);
   return options.is_object() ? options : nlohmann::json::object();
 }
 
@@ -32,6 +38,8 @@ std::string render(const nlohmann::json& record) {
 }
 
 }  // namespace
+
+std::string wellFormedRecord(std::string_view record) { return render(parse(record)); }
 
 std::string recordImport(const CompileOptions& options) {
   auto record = nlohmann::json::object();

@@ -9,6 +9,9 @@ namespace quench::driver {
 // The record is JSON, and each stage adds to it. The image options and the inputs' shapes are not
 // in it; the artifact holds them anyway.
 
+/// A JSON object, whatever a file has in the record's place.
+std::string wellFormedRecord(std::string_view record);
+
 std::string recordImport(const CompileOptions& options);
 std::string recordCalibration(std::string_view earlier, const CompileOptions& options,
                               Precision precision, size_t calibrationSamples);

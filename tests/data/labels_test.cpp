@@ -68,6 +68,8 @@ TEST_F(Labels, DoubtfulListsAreRefusedWithTheLine) {
   EXPECT_THAT(read("a.npy,1\na.npy,0\n"), FailsWith("'0' here but '1' on line 1"));
   EXPECT_THAT(read("a.npy,1,2\n"), FailsWith("line 1: any of 2 cells"));
   EXPECT_THAT(read("a.npy,1\n", {"x/a.npy", "y/a.npy"}), FailsWith("could be several files"));
+  // Trying to part this at each of its spaces would take hours.
+  EXPECT_THAT(read(join(std::vector<std::string>(500'000, "a"), " ")), FailsWith("has 1 labels"));
   EXPECT_THAT(read(""), FailsWith("is an empty file"));
   EXPECT_THAT(read("<html>\n2\n0\n1\n"), FailsWith("is a web page"));
 }

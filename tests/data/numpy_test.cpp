@@ -79,6 +79,18 @@ TEST_F(NumPy, ArchivesKeepNamesAndHoldNoDate) {
   EXPECT_TRUE(must(readNpz(writeArchive({}))).empty());
 }
 
+TEST_F(NumPy, AnArchiveWithOneNameTwiceIsRefused) {
+  std::string bytes = must(readFile(writeArchive({{"x", ramp({1})}, {"y", ramp({2})}})));
+  for (size_t place = 0; (place = bytes.find("y.npy", place)) != std::string::npos;) {
+    bytes[place] = 'x';
+  }
+  EXPECT_THAT(readNpz(write("twice.npz", bytes)), FailsWith("has two arrays named 'x'"));
+}
+
+TEST_F(NumPy, ADeviceIsNotTakenForAnEmptyFile) {
+  EXPECT_THAT(readNpy("/dev/null"), FailsWith("is a pipe or a device"));
+}
+
 TEST_F(NumPy, ADamagedArchiveFailsItsChecksum) {
   std::string bytes = must(readFile(writeArchive({{"x", ramp({100})}})));
   bytes[300] ^= 1;

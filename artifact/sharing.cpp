@@ -97,21 +97,52 @@ class Checker {
            (ops::isElementwise(head.op) || std::ranges::count(head.inputs, other) == 0);
   }
 
+  /// In elements, for any sizes.
+  ops::Shape stridesOf(ops::ValueId id) const {
+    const ops::TensorType& type = graph_.typeOf(id);
+    ops::Shape strides(type.rank(), 1);
+    for (size_t axis = type.rank(); axis > 1; --axis) {
+      const bool isPitch = axis == type.rank() && hasFixedRows(type);
+      strides[axis - 2] = isPitch ? placeOf(id).pitch : strides[axis - 1] * type.shape[axis - 1];
+    }
+    return strides;
+  }
+
+  /// Whether a box of `whole` that is in place at the largest sizes is so at all others. If it were
+  /// not, a run would copy it over itself.
+  bool staysInPlace(ops::ValueId whole, const ops::Shape& starts, const ops::Ints& steps,
+                    ops::ValueId part) const {
+    const ops::Shape outer = stridesOf(whole);
+    const ops::Shape inner = stridesOf(part);
+    for (size_t axis = 0; axis < outer.size(); ++axis) {
+      const bool hasSteps = graph_.typeOf(part).shape[axis].bounds().high > 1;
+      if (!(starts[axis] * outer[axis]).isConstant() ||
+          (hasSteps && inner[axis] != outer[axis] * steps[axis])) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   /// The operands that the op leaves as they are, although they lie in its result.
   std::set<ops::ValueId> viewsOf(const ops::Node& node) const {
     std::set<ops::ValueId> views;
     const Placed result = placed(node.outputs[0]);
     const auto* concat = std::get_if<ops::Concat>(&node.op);
     if (!concat) {
-      if (!node.inputs.empty() && isViewOf(node.op, placed(node.inputs[0]), result)) {
+      const auto* slice = std::get_if<ops::Slice>(&node.op);
+      if (!node.inputs.empty() && isViewOf(node.op, placed(node.inputs[0]), result) &&
+          (!slice || staysInPlace(node.inputs[0], slice->starts, slice->steps, node.outputs[0]))) {
         views.insert(node.inputs[0]);
       }
       return views;
     }
-    ops::Dim start = 0;
+    ops::Shape starts(result.shape.size(), 0);
+    ops::Dim& start = starts[concat->axis];
     for (const ops::ValueId part : node.inputs) {
       if (takesRoom(part) && start.isConstant() &&
-          isPartOf(*concat, start.value(), placed(part), result)) {
+          isPartOf(*concat, start.value(), placed(part), result) &&
+          staysInPlace(node.outputs[0], starts, ops::Ints(starts.size(), 1), part)) {
         views.insert(part);
       }
       start = start + graph_.typeOf(part).shape[concat->axis];

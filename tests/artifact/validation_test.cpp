@@ -148,6 +148,43 @@ TEST_F(Validation, AResultOverlapsItsInputOnlyAsAViewOrInPlace) {
   expectRefusal("op 'op3' writes over tensor");
 }
 
+/// `whole` is f32[3, columns] and `part` its last two rows, where they lie with 8 columns. The
+/// slice takes one from the other, or the concat puts the input's first row before `part`.
+Status validateRowsInPlace(const ops::Dim& columns, bool joins) {
+  const auto rows = [&](int64_t count) {
+    return ops::Value{.type = {ops::ElementType::f32, {count, columns}}};
+  };
+  enum : ops::ValueId { input, whole, part, output, first };
+  const ops::Slice lastRows{{1, 0}, {1, 1}, {2, columns}};
+  Program program;
+  program.graph = {{rows(3), rows(3), rows(2), rows(3), rows(1)},
+                   {{"first", ops::Slice{{0, 0}, {1, 1}, {1, columns}}, {input}, {first}}},
+                   {{"x", input}},
+                   {{"y", output}}};
+  std::vector<ops::Node>& nodes = program.graph.nodes;
+  if (joins) {
+    nodes.push_back({"rest", lastRows, {input}, {part}});
+    nodes.push_back({"view", ops::Concat{0}, {first, part}, {whole}});
+  } else {
+    nodes.push_back({"all", ops::Unary{}, {input}, {whole}});
+    nodes.push_back({"view", lastRows, {whole}, {part}});
+  }
+  nodes.push_back({"end", ops::Unary{}, {whole}, {output}});
+  program.memory = {
+      192,
+      {{Home::input, 0, 96}, {Home::arena, 0, 96}, {Home::output, 0, 96}, {Home::arena, 128, 32}},
+      {{0, 0, 8}, {1, 0, 8}, {1, 32, 8}, {2, 0, 8}, {3, 0, 8}}};
+  return validate(program);
+}
+
+TEST(Sharing, AViewIsOneAtEverySize) {
+  for (const bool joins : {false, true}) {
+    EXPECT_THAT(validateRowsInPlace(8, joins), testing::Succeeds());
+    EXPECT_THAT(validateRowsInPlace(ops::Dim(ops::Symbol{"n", {1, 8}}), joins),
+                testing::FailsWith("op 'view' writes over tensor"));
+  }
+}
+
 TEST_F(Validation, ATensorWithoutABufferStaysInItsGroup) {
   graph.nodes[4].inputs[0] = sums;
   expectRefusal("has no buffer, but leaves its fused group, band or region");

@@ -23,6 +23,10 @@ struct Atom {
 
 using Factors = std::vector<std::shared_ptr<const Atom>>;
 
+/// A product with more terms saturates. Eight dimensions of twenty terms each would otherwise
+/// have an element count that no memory holds.
+constexpr size_t kMaxProductTerms = size_t{1} << 14;
+
 constexpr auto kKeyOf = [](const auto& atom) -> const std::string& { return atom->key; };
 
 /// Higher degrees first, then by name: a monomial order, as long division needs.
@@ -201,8 +205,13 @@ Dim operator*(const Dim& left, const Dim& right) {
     return saturatingMultiply(left.constant_, right.constant_);
   }
   Polynomial product;
+  const Polynomial multiplicand(left);
   const Polynomial multiplier(right);
-  for (const Dim::Term& first : Polynomial(left).terms) {
+  if (!left.isConstant() && !right.isConstant() &&
+      multiplicand.terms.size() * multiplier.terms.size() > kMaxProductTerms) {
+    return kSaturated;
+  }
+  for (const Dim::Term& first : multiplicand.terms) {
     for (const Dim::Term& second : multiplier.terms) {
       Dim::Term term{saturatingMultiply(first.coefficient, second.coefficient), {}};
       std::ranges::merge(first.factors, second.factors, std::back_inserter(term.factors), {},

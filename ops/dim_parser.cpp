@@ -76,9 +76,11 @@ class Parser {
     Dim total = 1;
     do {
       QUENCH_ASSIGN(const Dim factor, atom(depth));
+      const bool isSymbolic = !total.isConstant() && !factor.isConstant();
       total = total * factor;
-      QUENCH_REQUIRE(toString(total).size() <= kMaxLength, "it multiplies out to more than ",
-                     kMaxLength, " characters");
+      const bool isSaturated = isSymbolic && total.isConstant();
+      QUENCH_REQUIRE(!isSaturated && toString(total).size() <= kMaxLength,
+                     "it multiplies out to more than ", kMaxLength, " characters");
     } while (accept("*"));
     return total;
   }

@@ -39,6 +39,15 @@ TEST(Dim, ConstantsSaturate) {
   EXPECT_EQ((Dim(int64_t{1} << 40) * (int64_t{1} << 40)).value(), kSaturated);
 }
 
+TEST(Dim, AProductOfTooManyTermsSaturates) {
+  Dim sum;
+  for (int index = 0; index < 130; ++index) {
+    sum = sum + Dim(Symbol{text("s", index), {0, 1}});
+  }
+  EXPECT_EQ(sum * sum, kSaturated);
+  EXPECT_THAT(Dim::parse(text("max(", sum, ",0)*max(", sum, ",0)")), FailsWith("multiplies out"));
+}
+
 TEST(Dim, RefusesMalformedText) {
   EXPECT_THAT(Dim::parse("n{3..1}"), FailsWith("the range of 'n' is empty"));
   EXPECT_THAT(Dim::parse("floordiv(4,0)"), FailsWith("positive constant divisor"));

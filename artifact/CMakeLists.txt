@@ -17,3 +17,5 @@ target_include_directories(quench_artifact SYSTEM PRIVATE ${QUENCH_FLATBUFFERS_I
 # Only the checksum passes over the weights. The rest counts towards the runtime's size.
 target_compile_options(quench_artifact PRIVATE -Os)
 set_source_files_properties(container.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(reader.cpp PROPERTIES
+  COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")

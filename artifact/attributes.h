@@ -14,8 +14,10 @@ inline Result<const schema::Artifact*> verifyMetadata(std::span<const std::byte>
   // The verifier asserts on a buffer beyond its own limit.
   QUENCH_REQUIRE(metadata.size() < FLATBUFFERS_MAX_BUFFER_SIZE,
                  "the artifact's metadata is too large");
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(metadata.data()),
-                                 metadata.size());
+  // Its default of a million tables is too few for the largest graphs. Each takes at least four
+  // bytes, unless the file points at one many times over.
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(metadata.data()), metadata.size(),
+                                 /*_max_depth=*/8, metadata.size() / 4);
   QUENCH_REQUIRE(schema::VerifyArtifactBuffer(verifier), "the artifact's metadata is malformed");
   return schema::GetArtifact(metadata.data());
 }

@@ -55,31 +55,37 @@ uint64_t weightsOffset(const Header& header) {
   return roundUp(int64_t{sizeof(Header)} + header.metadataBytes, kAlignment);
 }
 
-Result<Sections> openContainer(std::span<const std::byte> file) {
+bool beginsAs(std::span<const std::byte> file, const FileKind& kind) {
+  return !file.empty() &&
+         std::memcmp(file.data(), kind.magic.data(), std::min(file.size(), kind.magic.size())) == 0;
+}
+
+Result<Sections> openContainer(std::span<const std::byte> file, const FileKind& kind) {
   QUENCH_REQUIRE(!file.empty(), "the file is empty");
-  QUENCH_REQUIRE(std::memcmp(file.data(), kMagic.data(), std::min(file.size(), kMagic.size())) == 0,
-                 "it is not a Quench artifact");
-  QUENCH_REQUIRE(file.size() >= sizeof(Header), "the artifact is truncated: it has only ",
+  QUENCH_REQUIRE(beginsAs(file, kind), "it is not a Quench ", kind.name);
+  QUENCH_REQUIRE(file.size() >= sizeof(Header), "the ", kind.name, " is truncated: it has only ",
                  file.size(), " bytes");
   Header header;
   std::memcpy(&header, file.data(), sizeof(Header));
-  QUENCH_REQUIRE(header.formatVersion == kFormatVersion, "the artifact has format version ",
-                 header.formatVersion, ", but this Quench reads version ", kFormatVersion,
-                 header.formatVersion > kFormatVersion ? "; upgrade Quench" : "");
+  QUENCH_REQUIRE(header.formatVersion == kind.formatVersion, "the ", kind.name,
+                 " has format version ", header.formatVersion, ", but this Quench reads version ",
+                 kind.formatVersion,
+                 header.formatVersion > kind.formatVersion ? "; upgrade Quench" : "");
   const uint64_t start = weightsOffset(header);
-  QUENCH_REQUIRE(start <= file.size() && header.weightBytes <= file.size() - start,
-                 "the artifact is truncated: it has ", file.size(), " of ",
+  QUENCH_REQUIRE(start <= file.size() && header.weightBytes <= file.size() - start, "the ",
+                 kind.name, " is truncated: it has ", file.size(), " of ",
                  start + header.weightBytes, " bytes");
-  QUENCH_REQUIRE(header.weightBytes == file.size() - start, "the artifact has ",
+  QUENCH_REQUIRE(header.weightBytes == file.size() - start, "the ", kind.name, " has ",
                  file.size() - start - header.weightBytes, " stray bytes at its end");
   return Sections{file.subspan(sizeof(Header), header.metadataBytes), file.subspan(start)};
 }
 
-Status checkChecksum(std::span<const std::byte> file, const Progress& progress) {
+Status checkChecksum(std::span<const std::byte> file, const Progress& progress,
+                     const FileKind& kind) {
   uint64_t stored = 0;
   std::memcpy(&stored, &file[offsetof(Header, checksum)], sizeof(stored));
-  QUENCH_REQUIRE(stored == checksum(file.subspan(kChecksumEnd), progress),
-                 "the artifact is damaged: its checksum does not match");
+  QUENCH_REQUIRE(stored == checksum(file.subspan(kChecksumEnd), progress), "the ", kind.name,
+                 " is damaged: its checksum does not match");
   return {};
 }
 

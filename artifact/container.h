@@ -19,6 +19,15 @@ inline constexpr uint32_t kFormatVersion = 1;
 /// As in PNG, the bytes around the name expose a transfer that mangles text.
 inline constexpr std::array<uint8_t, 8> kMagic{0x89, 'Q', 'N', 'C', 'H', '\r', '\n', 0x1a};
 
+/// A kind of file that has this container. Golden files are the other.
+struct FileKind {
+  /// For messages.
+  std::string_view name;
+  std::array<uint8_t, 8> magic;
+  uint32_t formatVersion;
+};
+inline constexpr FileKind kArtifactFile{"artifact", kMagic, kFormatVersion};
+
 /// What an artifact may list as required: symbolic dimensions, regions with any stripped constants,
 /// fixed-point rescales, and preprocessing that is part of the graph.
 QUENCH_NAMED_ENUM(Feature, dynamic_shapes, regions, fixed_point, frames);
@@ -41,14 +50,19 @@ struct Sections {
 /// Where the weight segment starts.
 uint64_t weightsOffset(const Header& header);
 
+/// Whether the file has that magic number, as far as it goes.
+bool beginsAs(std::span<const std::byte> file, const FileKind& kind);
+
 /// Checks the header and the sizes.
-Result<Sections> openContainer(std::span<const std::byte> file);
+Result<Sections> openContainer(std::span<const std::byte> file,
+                               const FileKind& kind = kArtifactFile);
 
 /// Hears of each piece of a file, in order, once that has been read.
 using Progress = std::function<void(std::span<const std::byte> piece)>;
 
 /// For a file that has passed `openContainer`.
-Status checkChecksum(std::span<const std::byte> file, const Progress& progress);
+Status checkChecksum(std::span<const std::byte> file, const Progress& progress,
+                     const FileKind& kind = kArtifactFile);
 
 /// Stores the checksum in a file that is otherwise complete.
 void sealContainer(std::span<std::byte> file);

@@ -6,6 +6,9 @@
 namespace quench::artifact {
 namespace {
 
+/// As an artifact's provenance names its compiler.
+constexpr std::string_view kThisQuench = "quench " QUENCH_VERSION;
+
 Result<ops::Node> readNode(const schema::Op& stored) {
   ops::Node node{std::string(view(stored.name()))};
   QUENCH_ASSIGN(node.op, ops::opNamed(view(stored.kind())));
@@ -202,7 +205,13 @@ Result<Program> readSections(const Sections& sections) {
     QUENCH_REQUIRE(parseEnum<Feature>(view(feature)).ok(), "the artifact needs the feature '",
                    view(feature), "', which this Quench lacks; upgrade Quench");
   }
-  return within(readProgram(*stored, sections.weights), "the artifact is invalid");
+  Result<Program> program = readProgram(*stored, sections.weights);
+  // A later Quench may have more ops, attributes and enum values, or wider type rules.
+  const std::string_view writer = view(stored->provenance()->compiler());
+  QUENCH_REQUIRE(program.ok() || writer.empty() || writer == kThisQuench, "the artifact is from ",
+                 writer, ", and ", kThisQuench, " cannot load it: ", program.error().message(),
+                 "; if the artifact is the newer, upgrade Quench");
+  return within(std::move(program), "the artifact is invalid");
 }
 
 /// The large constants that only gathers read, such as embeddings, of which a run needs a few rows.

@@ -9,10 +9,14 @@ target_sources(quench_golden PRIVATE ${generated}/schema_generated.h)
 target_include_directories(quench_golden SYSTEM PRIVATE ${QUENCH_FLATBUFFERS_INCLUDE})
 target_compile_options(quench_golden PRIVATE -O1)
 
+add_library(quench_golden_runner STATIC runner/report.cpp runner/request.cpp)
+quench_own_target(quench_golden_runner)
+target_include_directories(quench_golden_runner SYSTEM PRIVATE ${QUENCH_FLATBUFFERS_INCLUDE})
+target_compile_options(quench_golden_runner PRIVATE -O1 -fno-exceptions -fno-rtti)
+target_link_libraries(quench_golden_runner PUBLIC quench_golden)
+
 # One file to copy to a device: the runtime is linked in.
-file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.cpp)
-add_executable(quench-replay ${runner_sources})
+add_executable(quench-replay runner/main.cpp)
 quench_own_target(quench-replay)
-target_include_directories(quench-replay SYSTEM PRIVATE ${QUENCH_FLATBUFFERS_INCLUDE})
 target_compile_options(quench-replay PRIVATE -O1 -fno-exceptions -fno-rtti)
-target_link_libraries(quench-replay PRIVATE quench_golden)
+target_link_libraries(quench-replay PRIVATE quench_golden_runner)

@@ -12,8 +12,8 @@ using artifact::Header;
 using flatbuffers::FlatBufferBuilder;
 using flatbuffers::Offset;
 
-constexpr uint32_t kFormatVersion = 1;
-constexpr std::array<uint8_t, 8> kMagic{0x89, 'Q', 'G', 'L', 'D', '\r', '\n', 0x1a};
+constexpr artifact::FileKind kGoldenFile{
+    "golden file", {0x89, 'Q', 'G', 'L', 'D', '\r', '\n', 0x1a}, /*formatVersion=*/1};
 /// FlatBuffers allows twice this, which leaves ample room for the digests.
 constexpr int64_t kMaxTensorBytes = int64_t{1} << 30;
 
@@ -98,13 +98,21 @@ Status readSample(const schema::Sample& stored, Sample& sample) {
   return {};
 }
 
-Status readVectors(std::span<const std::byte> buffer, Vectors& vectors) {
+Result<const schema::Vectors*> verify(std::span<const std::byte> buffer) {
   const auto* start = reinterpret_cast<const uint8_t*>(buffer.data());
-  QUENCH_REQUIRE(buffer.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "its vectors are too large");
+  QUENCH_REQUIRE(buffer.size() < FLATBUFFERS_MAX_BUFFER_SIZE,
+                 "the golden file's vectors are too large");
   // Each table takes at least four bytes, unless the file points at one many times over.
   flatbuffers::Verifier verifier(start, buffer.size(), /*_max_depth=*/8, buffer.size() / 4);
-  QUENCH_REQUIRE(schema::VerifyVectorsBuffer(verifier), "its vectors are malformed");
-  const schema::Vectors& stored = *schema::GetVectors(start);
+  QUENCH_REQUIRE(schema::VerifyVectorsBuffer(verifier), "the golden file's vectors are malformed");
+  const schema::Vectors* stored = schema::GetVectors(start);
+  const auto* features = stored->required_features();
+  QUENCH_REQUIRE(!features || features->size() == 0, "the golden file needs the feature '",
+                 features->Get(0)->string_view(), "', which this Quench lacks; upgrade Quench");
+  return stored;
+}
+
+Status readVectors(const schema::Vectors& stored, Vectors& vectors) {
   for (const flatbuffers::String* name : *stored.agreements()) {
     QUENCH_ASSIGN(vectors.agreements.emplace_back(), parseEnum<Agreement>(name->string_view()));
   }
@@ -151,7 +159,8 @@ Result<std::string> write(const Vectors& vectors) {
   const auto agreements = builder.CreateVector(names);
   builder.Finish(schema::CreateVectors(builder, agreements, builder.CreateVector(samples)));
 
-  const Header header{kMagic, 0, kFormatVersion, builder.GetSize(), vectors.artifact.size()};
+  const Header header{kGoldenFile.magic, 0, kGoldenFile.formatVersion, builder.GetSize(),
+                      vectors.artifact.size()};
   std::string file(reinterpret_cast<const char*>(&header), sizeof(header));
   file.append(reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize());
   file.resize(artifact::weightsOffset(header));
@@ -161,26 +170,15 @@ Result<std::string> write(const Vectors& vectors) {
 }
 
 bool isGoldenFile(std::span<const std::byte> file) {
-  return file.size() >= kMagic.size() &&
-         std::memcmp(file.data(), kMagic.data(), kMagic.size()) == 0;
+  return file.size() >= kGoldenFile.magic.size() && artifact::beginsAs(file, kGoldenFile);
 }
 
 Result<Vectors> read(std::span<const std::byte> file) {
-  QUENCH_REQUIRE(isGoldenFile(file), "it is not a golden file");
-  QUENCH_REQUIRE(file.size() >= sizeof(Header), "the golden file is truncated");
-  Header header;
-  std::memcpy(&header, file.data(), sizeof(header));
-  QUENCH_REQUIRE(header.formatVersion == kFormatVersion, "the golden file has format version ",
-                 header.formatVersion, ", but this Quench reads version ", kFormatVersion);
-  const uint64_t start = artifact::weightsOffset(header);
-  QUENCH_REQUIRE(start <= file.size() && header.weightBytes <= file.size() - start,
-                 "the golden file is truncated: it has ", file.size(), " of ",
-                 start + header.weightBytes, " bytes");
-  QUENCH_REQUIRE(artifact::checkChecksum(file, {}).ok(),
-                 "the golden file is damaged: its checksum does not match");
-  Vectors vectors{file.subspan(start)};
-  QUENCH_TRY(within(readVectors(file.subspan(sizeof(Header), header.metadataBytes), vectors),
-                    "the golden file is invalid"));
+  QUENCH_ASSIGN(const artifact::Sections sections, artifact::openContainer(file, kGoldenFile));
+  QUENCH_TRY(artifact::checkChecksum(file, {}, kGoldenFile));
+  QUENCH_ASSIGN(const schema::Vectors* stored, verify(sections.metadata));
+  Vectors vectors{sections.weights};
+  QUENCH_TRY(within(readVectors(*stored, vectors), "the golden file is invalid"));
   return vectors;
 }
 

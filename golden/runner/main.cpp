@@ -62,8 +62,7 @@ Result<std::optional<Vectors>> readVectors(std::span<const std::byte> file) {
     QUENCH_ASSIGN(Vectors vectors, read(file));
     return std::optional(std::move(vectors));
   }
-  QUENCH_REQUIRE(std::memcmp(file.data(), artifact::kMagic.data(),
-                             std::min(file.size(), artifact::kMagic.size())) == 0,
+  QUENCH_REQUIRE(artifact::beginsAs(file, artifact::kArtifactFile),
                  "it is neither a golden file nor an artifact; make one with quench golden");
   return std::optional<Vectors>();
 }

@@ -101,6 +101,22 @@ TEST_F(Format, AnUnknownOpAttributeOrKindIsRefusedByName) {
   EXPECT_THAT(load(bytesOf(renamed("average", "harmony"))), FailsWith("'harmony'"));
 }
 
+TEST_F(Format, ARefusalOfAnotherVersionsArtifactNamesThatVersion) {
+  program.provenance.compiler = "quench 99.0.0";
+  std::string future = write(program);
+  EXPECT_THAT(load(bytesOf(future)), Succeeds());
+  future = resealed(future.replace(future.find("slice"), 5, "slide"));
+  for (const char* part : {"is from quench 99.0.0", "unknown op 'slide'", "upgrade Quench"}) {
+    EXPECT_THAT(load(bytesOf(future)), FailsWith(part));
+  }
+}
+
+// A graph within the limit on nodes has more than FlatBuffers' verifier allows by default.
+TEST_F(Format, HoldsMoreThanAMillionTables) {
+  program.calibratedRanges.resize(1'000'001);
+  EXPECT_THAT(load(bytesOf(write(program))), Succeeds());
+}
+
 TEST_F(Format, AnUnknownRequiredFeatureIsRefusedByName) {
   // Offsets in a FlatBuffer point forwards, so a new list at the end can replace the empty one.
   Header header;

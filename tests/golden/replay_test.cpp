@@ -5,7 +5,9 @@
 #include <gmock/gmock.h>
 
 #include "artifact/container.h"
+#include "golden/schema_generated.h"
 #include "tests/runtime/mock_device.h"
+#include "tests/support/outcomes.h"
 
 namespace quench::golden {
 namespace {
@@ -114,6 +116,27 @@ TEST(GoldenFile, AnyChangedByteIsRefusedOrReplaysSafely) {
     }
   }
   EXPECT_GT(accepted, 0);
+}
+
+TEST(GoldenFile, OneFromALaterQuenchIsRefusedByItsVersionOrFeature) {
+  std::string file = *write(vectorsOf(Chain()));
+  artifact::Header header;
+  std::memcpy(&header, file.data(), sizeof(header));
+  ++file[offsetof(artifact::Header, formatVersion)];
+  EXPECT_THAT(read(std::as_bytes(std::span(file))),
+              testing::FailsWith("version 2, but this Quench reads version 1; upgrade Quench"));
+
+  flatbuffers::FlatBufferBuilder builder;
+  const std::vector features{builder.CreateString("teleport")};
+  const std::vector<flatbuffers::Offset<schema::Sample>> samples;
+  builder.Finish(schema::CreateVectorsDirect(builder, &features, &samples, &features));
+  header.metadataBytes = builder.GetSize();
+  file.assign(reinterpret_cast<const char*>(&header), sizeof(header));
+  file.append(reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize());
+  file.resize(artifact::weightsOffset(header));
+  artifact::sealContainer(std::as_writable_bytes(std::span(file)));
+  EXPECT_THAT(read(std::as_bytes(std::span(file))),
+              testing::FailsWith("needs the feature 'teleport'"));
 }
 
 TEST(Digest, SeesEveryBitOfIntegers) {

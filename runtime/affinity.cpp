@@ -4,6 +4,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "base/integers.h"
 #include "runtime/words.h"
 
 namespace quench::runtime {
@@ -48,7 +49,7 @@ std::vector<int> findLittleCores(const std::string& root) {
     const int64_t slowest = std::ranges::min(speeds);
     std::vector<int> little;
     for (size_t index = 0; slowest > 0 && index < speeds.size(); ++index) {
-      if (speeds[index] * 100 <= slowest * kLittlePercent) {
+      if (saturatingMultiply(speeds[index], 100) <= saturatingMultiply(slowest, kLittlePercent)) {
         little.push_back((*online)[index]);
       }
     }

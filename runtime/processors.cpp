@@ -60,11 +60,11 @@ Result<std::string_view> instructionSetName() {
   return std::string_view(microkernels->name);
 }
 
-std::string processorName(std::string_view instructionSet) {
+std::string processorName(std::string_view instructionSet, const std::string& root) {
   // These fields say it on x86 and on Arm. The first empty line ends the first processor's.
   constexpr std::string_view kFields[] = {"model name\t", "cpu family\t", "model\t",
                                           "CPU implementer\t", "CPU part\t"};
-  std::ifstream facts("/proc/cpuinfo");
+  std::ifstream facts(root + "/proc/cpuinfo");
   std::string name;
   for (std::string line; std::getline(facts, line) && !line.empty();) {
     const size_t colon = line.find(": ");

@@ -20,6 +20,6 @@ std::optional<int> cgroupProcessors(const std::string& root = "");
 Result<std::string_view> instructionSetName();
 
 /// The CPU's model with an instruction set: what a choice of kernels holds for.
-std::string processorName(std::string_view instructionSet);
+std::string processorName(std::string_view instructionSet, const std::string& root = "");
 
 }  // namespace quench::runtime

@@ -12,16 +12,24 @@ else()
 endif()
 include(GoogleTest)
 
-# quench_unit_tests(FOLDER libraries...) builds the GoogleTest sources of tests/FOLDER.
+# The programs whose tests have the label `loader`, which scripts/test-sanitized runs.
+add_custom_target(loader_tests)
+
+# quench_unit_tests(FOLDER [LOADER] libraries...) builds the GoogleTest sources of tests/FOLDER.
 function(quench_unit_tests folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg LOADER "" "")
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.c)
   add_executable(test_${folder} ${sources})
   quench_own_target(test_${folder})
-  target_link_libraries(test_${folder} PRIVATE ${ARGN} GTest::gmock_main)
+  target_link_libraries(test_${folder} PRIVATE ${arg_UNPARSED_ARGUMENTS} GTest::gmock_main)
   target_compile_options(test_${folder} PRIVATE -O1)
   set_target_properties(test_${folder} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  gtest_discover_tests(test_${folder} TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST)
+  if(arg_LOADER)
+    set(label PROPERTIES LABELS loader)
+    add_dependencies(loader_tests test_${folder})
+  endif()
+  gtest_discover_tests(test_${folder} TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST ${label})
 endfunction()
 
 quench_unit_tests(ops quench_ops)
@@ -78,11 +86,12 @@ elseif(CMAKE_BUILD_TYPE STREQUAL Release)
       -P ${CMAKE_CURRENT_SOURCE_DIR}/runtime/check_library.cmake)
 endif()
 
-quench_unit_tests(golden quench_golden quench_reference)
+quench_unit_tests(golden LOADER quench_golden quench_reference)
 target_sources(test_golden PRIVATE runtime/mock_device.cpp runtime/programs.cpp)
+target_include_directories(test_golden SYSTEM PRIVATE ${QUENCH_FLATBUFFERS_INCLUDE})
 
 add_subdirectory(fuzz)
-quench_unit_tests(fuzz quench_exercise)
+quench_unit_tests(fuzz LOADER quench_exercise)
 set_source_files_properties(fuzz/damage_test.cpp PROPERTIES
   COMPILE_DEFINITIONS QUENCH_FUZZ_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fuzz")
 
@@ -90,7 +99,7 @@ if(NOT QUENCH_BUILD_COMPILER)
   return()
 endif()
 
-quench_unit_tests(artifact quench_runtime quench_simulator quench_reference)
+quench_unit_tests(artifact LOADER quench_runtime quench_simulator quench_reference)
 target_include_directories(test_artifact SYSTEM PRIVATE ${QUENCH_FLATBUFFERS_INCLUDE})
 quench_unit_tests(plugin quench_plugin quench_artifact quench_reference)
 if(QUENCH_BUILD_OPENCL)

@@ -2,12 +2,18 @@
 # without OpenCL's headers it is built only to compile.
 find_path(QUENCH_OPENCL_INCLUDE CL/cl.h)
 
-add_library(quench_opencl MODULE
-  blob.cpp builder.cpp elementwise.cpp lowering.cpp movement.cpp plugin.cpp products.cpp
+# What needs no device. The fuzz targets link it too.
+add_library(quench_opencl_plans STATIC
+  blob.cpp builder.cpp cache_entry.cpp elementwise.cpp lowering.cpp movement.cpp products.cpp
   reductions.cpp resize.cpp)
+quench_own_target(quench_opencl_plans)
+target_link_libraries(quench_opencl_plans PUBLIC quench_plugin)
+target_compile_definitions(quench_opencl_plans PUBLIC QUENCH_OPENCL_VERSION="${PROJECT_VERSION}")
+target_compile_options(quench_opencl_plans PRIVATE -O1)
+
+add_library(quench_opencl MODULE plugin.cpp)
 quench_own_target(quench_opencl)
-target_link_libraries(quench_opencl PRIVATE quench_plugin)
-target_compile_definitions(quench_opencl PRIVATE QUENCH_OPENCL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(quench_opencl PRIVATE quench_opencl_plans)
 target_compile_options(quench_opencl PRIVATE -O1)
 target_link_options(quench_opencl PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

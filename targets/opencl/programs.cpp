@@ -1,37 +1,14 @@
 #include "targets/opencl/programs.h"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 
 #include "kernel_sources.h"
 #include "targets/opencl/blob.h"
+#include "targets/opencl/cache_entry.h"
 
 namespace quench::opencl {
 namespace {
-
-/// A cache entry is a sequence of these, each followed by its binary.
-struct BinaryHeader {
-  uint64_t key;
-  uint64_t size;
-  /// Drivers trust a binary, and some crash on a damaged one.
-  uint64_t checksum;
-};
-
-/// Empty if the entry has no intact binary with that key.
-std::string_view findBinary(std::string_view entry, uint64_t key) {
-  BinaryHeader header{};
-  while (entry.size() >= sizeof(header)) {
-    std::memcpy(&header, entry.data(), sizeof(header));
-    entry.remove_prefix(sizeof(header));
-    const std::string_view binary = entry.substr(0, std::min<uint64_t>(header.size, entry.size()));
-    if (header.key == key && header.checksum == hashOf(binary)) {
-      return binary;
-    }
-    entry.remove_prefix(binary.size());
-  }
-  return {};
-}
 
 /// Empty if the driver gives none.
 std::string binaryOf(cl_program program) {
@@ -115,8 +92,7 @@ std::string Programs::cacheEntry(const Plan& plan, std::string_view cached) {
     if (built.binary.empty()) {
       built.binary = binaryOf(built.program.get());
     }
-    const BinaryHeader header{built.key, built.binary.size(), hashOf(built.binary)};
-    entry.append(reinterpret_cast<const char*>(&header), sizeof(header)).append(built.binary);
+    appendBinary(entry, built.key, built.binary);
   }
   return entry;
 }

@@ -1,14 +1,25 @@
-# quench_fuzz_target(NAME libraries...) builds targets/NAME.cpp, and adds the test fuzz.NAME, which
-# replays the files of inputs/NAME. With the fuzz preset it also builds the fuzzer, fuzz_NAME.
+# quench_fuzz_target(NAME [LOADER] [DAMAGE] libraries...) builds targets/NAME.cpp, and adds the test
+# fuzz.NAME, which replays the files of inputs/NAME. With the fuzz preset it also builds the fuzzer,
+# fuzz_NAME. LOADER has scripts/test-sanitized run the test. With DAMAGE the test also cuts and
+# changes each input at every byte, which only a fast target can afford.
 function(quench_fuzz_target name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "LOADER;DAMAGE" "" "")
   add_library(quench_fuzz_${name} OBJECT targets/${name}.cpp)
   quench_own_target(quench_fuzz_${name})
   target_compile_options(quench_fuzz_${name} PRIVATE -O1)
-  target_link_libraries(quench_fuzz_${name} PUBLIC quench_base ${ARGN})
+  target_link_libraries(quench_fuzz_${name} PUBLIC quench_base ${arg_UNPARSED_ARGUMENTS})
 
   add_executable(replay_${name})
   target_link_libraries(replay_${name} PRIVATE quench_fuzz_${name} quench_replay_main)
-  add_test(NAME fuzz.${name} COMMAND replay_${name} ${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name})
+  set(arguments ${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name})
+  if(arg_DAMAGE)
+    list(APPEND arguments --damage)
+  endif()
+  add_test(NAME fuzz.${name} COMMAND replay_${name} ${arguments})
+  if(arg_LOADER)
+    set_tests_properties(fuzz.${name} PROPERTIES LABELS loader)
+    add_dependencies(loader_tests replay_${name})
+  endif()
 
   if(QUENCH_SANITIZERS MATCHES fuzzer)
     add_executable(fuzz_${name})
@@ -31,10 +42,32 @@ quench_own_target(quench_exercise)
 target_compile_options(quench_exercise PRIVATE -O1)
 target_link_libraries(quench_exercise PUBLIC quench_runtime quench_kernels)
 
-quench_fuzz_target(artifact quench_exercise)
+# damage_test.cpp damages these inputs.
+quench_fuzz_target(artifact LOADER quench_exercise)
+quench_fuzz_target(dimension LOADER DAMAGE quench_ops)
+quench_fuzz_target(golden LOADER DAMAGE quench_exercise quench_golden_runner)
+quench_fuzz_target(region LOADER DAMAGE quench_exercise quench_plugin)
+quench_fuzz_target(program_cache LOADER DAMAGE quench_runtime)
+quench_fuzz_target(runtime_options LOADER DAMAGE quench_golden_runner quench_kernels)
+quench_fuzz_target(system_files LOADER DAMAGE quench_runtime)
+
+set(toy_npu_sources compiler.c driver.c hardware.c)
+list(TRANSFORM toy_npu_sources PREPEND ${PROJECT_SOURCE_DIR}/examples/toy-npu/)
+add_library(quench_toy_npu STATIC ${toy_npu_sources})
+target_link_libraries(quench_toy_npu PUBLIC quench_plugin)
+# The linter sees these sources through standalone_sources.
+set_target_properties(quench_toy_npu PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+quench_fuzz_target(toy_npu_blob LOADER DAMAGE quench_exercise quench_toy_npu)
+
+if(QUENCH_BUILD_OPENCL)
+  quench_fuzz_target(opencl_blob LOADER quench_exercise quench_opencl_plans)
+  quench_fuzz_target(opencl_cache LOADER DAMAGE quench_opencl_plans)
+endif()
 
 if(NOT QUENCH_BUILD_COMPILER)
   return()
 endif()
+
+quench_fuzz_target(micro LOADER DAMAGE quench_exercise quench_micro)
 
 # What the compiler reads.

@@ -8,10 +8,28 @@
 
 #include "tests/fuzz/target.h"
 
+namespace {
+
+/// Whether these are accepted does not matter, as long as they do no harm.
+void damage(std::vector<std::byte> input) {
+  for (size_t position = 0; position < input.size(); ++position) {
+    quench::testing::fuzz(std::vector(input.begin(), input.begin() + position));
+    const std::byte intact = input[position];
+    for (const int change : {1, 128}) {
+      input[position] = static_cast<std::byte>(static_cast<int>(intact) + change);
+      quench::testing::fuzz(input);
+    }
+    input[position] = intact;
+  }
+}
+
+}  // namespace
+
 // NOLINTNEXTLINE(bugprone-exception-escape): an exception fails the test, as it should.
 int main(int argumentCount, char** arguments) {
   using quench::testing::require;
-  require(argumentCount == 2, "the one argument is a folder of inputs");
+  const bool damages = argumentCount == 3 && std::string_view(arguments[2]) == "--damage";
+  require(argumentCount == 2 || damages, "the arguments are FOLDER [--damage]");
   const std::set<std::filesystem::path> paths(std::filesystem::directory_iterator{arguments[1]},
                                               std::filesystem::directory_iterator{});
   int accepted = 0;
@@ -25,6 +43,9 @@ int main(int argumentCount, char** arguments) {
     if (isAccepted == path.filename().string().starts_with("refused")) {
       std::fprintf(stderr, "error: it was %s\n", isAccepted ? "accepted" : "refused");
       ++wrong;
+    }
+    if (damages && isAccepted) {
+      damage(input);
     }
   }
   require(accepted > 0, "some input is accepted");

@@ -9,7 +9,6 @@
 #include "artifact/reader.h"
 #include "kernels/instruction_set.h"
 #include "ops/multiply_adds.h"
-#include "runtime/session.h"
 
 namespace quench::testing {
 namespace {
@@ -28,32 +27,6 @@ struct Choices {
   uint8_t values = 0;
 };
 static_assert(sizeof(Choices) <= sizeof(artifact::Header::checksum));
-
-bool isSmall(const ops::Graph& graph) {
-  const auto elementsOf = [&](ops::ValueId value) {
-    int64_t count = 1;
-    for (const int64_t extent : ops::extentsOf(graph.typeOf(value).shape)) {
-      count *= std::max<int64_t>(extent, 1);
-    }
-    return count;
-  };
-  for (ops::ValueId value = 0; value < graph.values.size(); ++value) {
-    if (elementsOf(value) > kMostElements) {
-      return false;
-    }
-  }
-  return std::ranges::all_of(graph.nodes, [&](const ops::Node& node) {
-    const auto* pool = std::get_if<ops::Pool>(&node.op);
-    if (!pool) {
-      return ops::countMultiplyAdds(graph, node) <= kMostSteps;
-    }
-    double steps = elementsOf(node.outputs[0]);
-    for (const int64_t extent : pool->size) {
-      steps *= extent;
-    }
-    return steps <= kMostSteps;
-  });
-}
 
 ops::Tensor makeInput(const ops::TensorType& type, uint8_t sizes, std::minstd_rand& random) {
   ops::Extents extents;
@@ -95,15 +68,51 @@ Status run(const std::shared_ptr<const runtime::Model>& model,
 
 }  // namespace
 
+std::vector<std::byte> sealed(std::span<const std::byte> file) {
+  std::vector<std::byte> copy(file.begin(), file.end());
+  if (file.size() >= offsetof(artifact::Header, formatVersion)) {
+    artifact::sealContainer(copy);
+  }
+  return copy;
+}
+
+bool isSmall(const ops::Graph& graph) {
+  const auto elementsOf = [&](ops::ValueId value) {
+    int64_t count = 1;
+    for (const int64_t extent : ops::extentsOf(graph.typeOf(value).shape)) {
+      count *= std::max<int64_t>(extent, 1);
+    }
+    return count;
+  };
+  for (ops::ValueId value = 0; value < graph.values.size(); ++value) {
+    if (elementsOf(value) > kMostElements) {
+      return false;
+    }
+  }
+  return std::ranges::all_of(graph.nodes, [&](const ops::Node& node) {
+    const auto* pool = std::get_if<ops::Pool>(&node.op);
+    if (!pool) {
+      return ops::countMultiplyAdds(graph, node) <= kMostSteps;
+    }
+    double steps = elementsOf(node.outputs[0]);
+    for (const int64_t extent : pool->size) {
+      steps *= extent;
+    }
+    return steps <= kMostSteps;
+  });
+}
+
+bool isSmall(const runtime::Model& model, const runtime::SessionOptions& options) {
+  return runtime::Session::workspaceBytes(model, options) <= kMostWorkspaceBytes;
+}
+
 Fate exercise(std::span<const std::byte> file) {
-  // Of the exact size, so that AddressSanitizer sees a read past the end.
-  std::vector<std::byte> sealed(file.begin(), file.end());
+  const std::vector<std::byte> bytes = sealed(file);
   Choices choices;
   if (file.size() >= offsetof(artifact::Header, formatVersion)) {
     std::memcpy(&choices, &file[offsetof(artifact::Header, checksum)], sizeof(choices));
-    artifact::sealContainer(sealed);
   }
-  Result<artifact::Program> program = artifact::read(sealed);
+  Result<artifact::Program> program = artifact::read(bytes);
   if (!program.ok()) {
     return Fate::refused;
   }
@@ -119,7 +128,7 @@ Fate exercise(std::span<const std::byte> file) {
   const runtime::SessionOptions options{.threads = 1 + choices.threads % 2,
                                         .fuse = choices.fusion % 4 != 0,
                                         .waiting = runtime::Waiting::sleep};
-  if (runtime::Session::workspaceBytes(**model, options) > kMostWorkspaceBytes) {
+  if (!isSmall(**model, options)) {
     return Fate::too_large;
   }
   return run(*model, options, choices).ok() ? Fate::ran : Fate::run_refused;

@@ -99,6 +99,7 @@ EXCEPTIONS = {
         "--preset sanitize": BUILDS,
         "--preset threads": BUILDS,
         "scripts/fuzz": BUILDS,
+        "scripts/test-sanitized": BUILDS,
     },
     "docs/dynamic-shapes.md": {
         "cannot run with width": TestedBy("tests/driver/test_dynamic_shapes.py")

@@ -15,7 +15,9 @@ FOREIGN_OPTIONS = {"--component", "--strip", "--static"}
 # Its tables hold the names of other tools.
 FOREIGN_PAGE = "docs/migration.md"
 # TOSA's, those that are put together from a name, and those that a reader would choose.
-MADE_UP = re.compile("apply_scale_32|SINGLE_ROUND|MODEL_|test_|fuzz_|npu_entry|quench_my")
+MADE_UP = re.compile(
+    "apply_scale_32|SINGLE_ROUND|MODEL_|test_|fuzz_|manylinux_|npu_entry|quench_my"
+)
 
 
 def spans_of(page):

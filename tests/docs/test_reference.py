@@ -18,7 +18,7 @@ DOCS = REPOSITORY / "docs"
 EVERYWHERE = {"--help", "--json"}
 # Users and plugins choose the keys of these.
 OPEN_OBJECTS = ("options", "rule", "baseline", "parameters", "metrics")
-TUNING = ("tune", "trials.jsonl")
+TUNING = ("tune", "tune.best", "trials.jsonl")
 
 
 def flags_in(text):

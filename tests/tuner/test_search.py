@@ -150,6 +150,15 @@ def test_the_pinned_recipe_rebuilds_the_winner_without_the_cache(project):
     assert [trial["quench_trial"] for trial in project.trials("again")] == [1]
 
 
+def test_a_recipe_that_another_release_pinned_still_builds(project):
+    pin = {"sha256": "0" * 64, "search": {}}
+    done = project("tune", project.write(compiler="quench 0.0.1", **pin), "-o", "tuned")
+    assert "sha256 is not checked, since it is from quench 0.0.1" in done.stderr
+    own = project.json("inspect", "tuned/best.qm")["compiler"]
+    project("tune", project.write(compiler=own, **pin), "-o", "tuned", status=GOAL_NOT_MET)
+    assert "without sha256" in project.refusal("tune", project.write(compiler=own), "-o", "tuned")
+
+
 def test_python_values_stand_for_files_and_are_kept_for_the_pinned_recipe(project):
     samples = ({"x": sample[None]} for sample in np.load("calib.npy"))
     metrics = {"own": {"function": lambda path: path.stat().st_size, "better": "lower"}}

@@ -1,13 +1,14 @@
 """A recipe, read and checked."""
 
 import itertools
+import logging
 import random
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .. import _options
+from .. import _executable, _options
 from .._errors import InputError
 from .._fields import Field
 from .._scratch import Scratch
@@ -18,10 +19,12 @@ from .settings import CHANGING_FLOAT_RESULTS, Reader, Settings, for_float_model,
 from .sources import Source, key_of
 from .space import Parameter, Point, Space, default_space, read_space
 
+_LOG = logging.getLogger("quench")
 FORMAT = 1
 _KEYS = (
     *("quench_recipe", "model", "calib", "data", "labels", "target", "options", "search"),
-    *("sampler", "seed", "metrics", "limits", "jobs", "cluster", "timing", "cache_dir", "sha256"),
+    *("sampler", "seed", "metrics", "limits", "jobs", "cluster", "timing", "cache_dir"),
+    *("sha256", "compiler"),
 )
 _TOP_LEVEL_OPTIONS = ("calib", "target")
 _DEFAULT_TRIALS = 30
@@ -137,14 +140,32 @@ def read_recipe(root: Field, base: Path, output: Path) -> Recipe:
         cluster=members["cluster"].text() if "cluster" in members else None,
         timing=read_timing(members.get("timing", Field({})), base),
         cache=cache.Cache(folder or (output / "cache").absolute()),
-        sha256=_read_hash(members["sha256"]) if "sha256" in members else None,
+        sha256=_read_pin(members),
     )
     return _checked(recipe)
 
 
-def _read_hash(field: Field) -> str:
+def own_compiler() -> str:
+    """As artifacts record it."""
+    return f"quench {_executable.version()}"
+
+
+def _read_pin(members: Mapping[str, Field]) -> str | None:
+    """The hash that the artifact must have. No other release can give the same bytes."""
+    field, compiler = members.get("sha256"), members.get("compiler")
+    if field is None:
+        if compiler is not None:
+            raise compiler.refusal("has no effect without sha256")
+        return None
     if not re.fullmatch(r"[0-9a-fA-F]{64}", field.text()):
         raise field.expected("64 hexadecimal digits")
+    if compiler is not None and compiler.text() != own_compiler():
+        _LOG.warning(
+            "sha256 is not checked, since it is from %s and this is %s",
+            compiler.text(),
+            own_compiler(),
+        )
+        return None
     return field.text().lower()
 
 

@@ -17,7 +17,7 @@ from .._errors import Error, GoalError, InputError
 from .._fields import Field, read_json
 from .._files import StrPath, write_atomically
 from . import page
-from .recipe import FORMAT, Recipe, read_recipe
+from .recipe import FORMAT, Recipe, own_compiler, read_recipe
 from .results import Trial, Tuning, nearest_misses, pareto_front
 from .rule_check import check_rules
 from .search import Search
@@ -170,6 +170,7 @@ def _pin(recipe: Recipe, settings: Mapping[str, Any], best: Trial, folder: Path)
         "search": {},
         "metrics": {"file_bytes": {}},
         "sha256": best.sha256,
+        "compiler": own_compiler(),
     }
 
 

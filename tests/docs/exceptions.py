@@ -91,6 +91,7 @@ EXCEPTIONS = {
         "quench-microbenchmarks": MEASURES,
         "test_node_tests.py": TestedBy("tests/frontend/test_node_tests.py"),
     },
+    "docs/compatibility.md": {"freeze": TestedBy("tests/compatibility/test_freeze.py")},
     "docs/data.md": {
         "7\n2\n1": File("labels.txt", f"{THREE_PHOTOS}{COMPARE} --data three --labels labels.txt"),
         "file,label": File("labels.csv", f"{COMPARE} --data three --labels labels.csv"),

@@ -27,9 +27,8 @@ set_target_properties(quench_runtime_static PROPERTIES
   EXPORT_NAME runtime_static
   LINKER_LANGUAGE CXX
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-set_target_properties(quench_runtime_shared PROPERTIES
-  EXPORT_NAME runtime
-  SOVERSION ${PROJECT_VERSION_MAJOR})
+# Every release runs the programs of the earlier ones, so the SONAME does not follow the version.
+set_target_properties(quench_runtime_shared PROPERTIES EXPORT_NAME runtime SOVERSION 0)
 set_target_properties(quench_plugin PROPERTIES EXPORT_NAME plugin)
 
 install(TARGETS quench_runtime_shared quench_runtime_static EXPORT runtime
@@ -42,7 +41,7 @@ install(TARGETS quench_plugin EXPORT plugin INCLUDES DESTINATION ${CMAKE_INSTALL
 install(DIRECTORY plugin/ TYPE INCLUDE COMPONENT plugin_development FILES_MATCHING PATTERN *.h)
 
 # Each of the two components for developers is a CMake package by itself.
-write_basic_package_version_file(${staged}/QuenchConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(${staged}/QuenchConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 function(quench_install_package export component)
   install(EXPORT ${export} FILE Quench_${export}.cmake NAMESPACE Quench::
     DESTINATION ${package_folder} COMPONENT ${component})

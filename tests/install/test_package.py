@@ -47,6 +47,20 @@ def test_asking_for_a_part_that_is_not_installed_says_which_component_has_it(tmp
     assert "has no 'runtime'" in installation.run(*configure, "-DPART=runtime", status=1)
 
 
+def test_a_project_finds_any_later_release_and_no_earlier_one(tmp_path):
+    installation = Installation(tmp_path, "plugin_development")
+    file = installation.prefix / "lib/cmake/Quench/QuenchConfigVersion.cmake"
+    file.write_text(file.read_text().replace(cache_of(BUILD)["CMAKE_PROJECT_VERSION"], "7.0.0"))
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\n"
+        "project(Client NONE)\n"
+        "find_package(Quench ${WANTED} REQUIRED)\n"
+    )
+    configure = ("cmake", "-S", tmp_path, "-B", tmp_path / "build")
+    installation.run(*configure, "-DWANTED=0.1")
+    assert "version: 7.0.0" in installation.run(*configure, "-DWANTED=7.1", status=1)
+
+
 def test_the_runtime_alone_looks_for_nothing_but_flatbuffers(tmp_path):
     build = tmp_path / "build"
     Installation(tmp_path, "runtime").run(

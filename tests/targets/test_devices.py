@@ -237,6 +237,7 @@ def test_compare_blames_the_layer_inside_a_region_that_the_cpu_would(quench, ins
     assert stripped["outputs"] == on_device["outputs"]
     assert [each["name"] for each in stripped["layers"]] == ["a"]
     assert not stripped["blamed"]
+    assert "which was stripped" in (quench.folder / "page.html").read_text()
 
 
 def test_affinity_and_waiting_change_no_result(quench):

@@ -16,6 +16,7 @@ needs are skipped, so `--outputs` can cut an unsupported tail off.
 
 This page is generated from the table in `frontend/operators/`. To update it, run
 `QUENCH_UPDATE_DOCS=1 ctest --preset default -R OperatorsPage`.
+[architecture.md](architecture.md#adding-an-op) shows how to add an op.
 
 ## What holds for every op
 
@@ -30,25 +31,6 @@ This page is generated from the table in `frontend/operators/`. To update it, ru
 | External data | Must lie beneath the model's folder, with links resolved. If the model file is a symbolic link, the folder that it leads into counts too |
 )";
 
-constexpr std::string_view kExtending = R"(
-## Adding an op
-
-An op that the core ops can express takes one function and one row in its family's file under
-`frontend/operators/`. The function reads the node through `frontend/node.h` and builds its result
-with `frontend/expressions.h`, both of which refuse what is malformed. Where ONNX defines the op as a
-function, the row alone is enough, with `byDefinition` as its importer.
-
-```cpp
-Values importSelu(const Node& node) {
-  return {unary(UnaryKind::elu, node.input(0), node.real("alpha")) * node.real("gamma")};
-}
-```
-
-A new core op needs its struct in `ops/op.h`, a rule in `ops/rules/`, a kernel in
-`kernels/reference/`, its order of operations in [arithmetic.md](arithmetic.md), and its definition
-in `ir/ops.td`. The artifact, the simulator and the runtime then handle it unchanged.
-)";
-
 std::string page() {
   std::string standard;
   std::string microsoft;
@@ -60,8 +42,7 @@ std::string page() {
   constexpr std::string_view kHead = "\n\n| Op | Limits |\n|---|---|\n";
   return text("# Operators\n\nQuench imports these ", allOperators().size(),
               " ops, at ONNX opsets ", kOldestOpset, " to ", newestOpset(), ".", kIntroduction,
-              "\n## The default domain", kHead, standard, "\n## com.microsoft", kHead, microsoft,
-              kExtending);
+              "\n## The default domain", kHead, standard, "\n## com.microsoft", kHead, microsoft);
 }
 
 TEST(OperatorsPage, IsCurrent) {

@@ -29,4 +29,12 @@ include(CheckLinkerFlag)
 check_linker_flag(CXX LINKER:--icf=safe QUENCH_LINKER_FOLDS_CODE)
 if(QUENCH_LINKER_FOLDS_CODE)
   target_link_options(quench_runtime_shared PRIVATE LINKER:--icf=safe)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
+    AND NOT CMAKE_SHARED_LINKER_FLAGS MATCHES fuse-ld)
+  # GNU ld cannot, which takes GCC's build past 2 MB. Debian 12's binutils have gold as well.
+  set(with_gold -fuse-ld=gold LINKER:--icf=safe)
+  check_linker_flag(CXX "${with_gold}" QUENCH_GOLD_FOLDS_CODE)
+  if(QUENCH_GOLD_FOLDS_CODE)
+    target_link_options(quench_runtime_shared PRIVATE ${with_gold})
+  endif()
 endif()

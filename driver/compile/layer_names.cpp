@@ -1,6 +1,7 @@
 #include "driver/compile/layer_names.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
 
 #include "ir/origin.h"
 
@@ -92,7 +93,7 @@ void addTensors(NamesByKey& names, const ListedNode& node) {
 }  // namespace
 
 std::vector<NamedLayer> nameLayers(mlir::func::FuncOp function, std::span<const ListedNode> nodes) {
-  std::map<std::string_view, const ListedNode*> nodesByName;
+  llvm::StringMap<const ListedNode*> nodesByName;
   for (const ListedNode& node : nodes) {
     // A name that two nodes share says nothing about the tensors of either.
     const auto [entry, isNew] = nodesByName.try_emplace(node.name, &node);
@@ -104,7 +105,7 @@ std::vector<NamedLayer> nameLayers(mlir::func::FuncOp function, std::span<const 
     for (const nn::SourceNode& source : nn::sourceNodesOf(op->getLoc())) {
       names[RuleKey::node].insert(source.name);
       names[RuleKey::op].insert(source.opType);
-      if (const ListedNode* node = nodesByName[source.name]) {
+      if (const ListedNode* node = nodesByName.lookup(source.name)) {
         addTensors(names, *node);
       }
     }

@@ -69,7 +69,8 @@ std::optional<Dim> combine(ops::BinaryKind kind, const Dim& a, const Dim& b, boo
     case BinaryKind::sub:
       return a - b;
     case BinaryKind::mul:
-      return a * b;
+      // A product with too many terms saturates, and would pass for a constant.
+      return a * b == kSaturated ? std::nullopt : std::optional(a * b);
     case BinaryKind::min:
       return min(a, b);
     case BinaryKind::max:
@@ -134,18 +135,18 @@ std::optional<Dims> reduceAll(ops::ReduceKind kind, const Dims& elements) {
   if (kind == ReduceKind::mean || elements.empty()) {
     return kind == ReduceKind::product ? std::optional(Dims{1}) : std::nullopt;
   }
-  Dim total = elements.front();
+  auto step = kind == ReduceKind::sum ? ops::BinaryKind::add : ops::BinaryKind::mul;
+  if (kind == ReduceKind::min || kind == ReduceKind::max) {
+    step = kind == ReduceKind::min ? ops::BinaryKind::min : ops::BinaryKind::max;
+  }
+  std::optional<Dim> total = elements.front();
   for (const Dim& element : std::span(elements).subspan(1)) {
-    if (kind == ReduceKind::sum || kind == ReduceKind::product) {
-      total = kind == ReduceKind::sum ? total + element : total * element;
-    } else {
-      total = kind == ReduceKind::min ? min(total, element) : max(total, element);
-    }
-    if (!isShort(total)) {
+    total = combine(step, *total, element, /*areIntegers=*/true);
+    if (!total || !isShort(*total)) {
       return std::nullopt;
     }
   }
-  return Dims{total};
+  return Dims{*total};
 }
 
 }  // namespace

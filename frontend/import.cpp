@@ -57,8 +57,9 @@ void bindInputs(Scope& scope, Builder& builder, OnnxModel& model, const ImportOp
 
 std::vector<std::string> outputNames(const onnx::GraphProto& graph, const ImportOptions& options) {
   std::vector<std::string> names;
+  llvm::StringSet<> seen;
   const auto add = [&](const std::string& name) {
-    if (!llvm::is_contained(names, name)) {
+    if (seen.insert(name).second) {
       names.push_back(name);
     }
   };

@@ -100,6 +100,7 @@ EXCEPTIONS = {
         "--preset sanitize": BUILDS,
         "--preset threads": BUILDS,
         "scripts/fuzz": BUILDS,
+        "collect_models": NotRun("it serves the build of the fuzzers"),
         "scripts/test-sanitized": BUILDS,
     },
     "docs/dynamic-shapes.md": {

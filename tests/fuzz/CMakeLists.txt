@@ -71,3 +71,20 @@ endif()
 quench_fuzz_target(micro LOADER DAMAGE quench_exercise quench_micro)
 
 # What the compiler reads.
+quench_fuzz_target(arrays quench_data)
+quench_fuzz_target(images quench_data z)
+quench_fuzz_target(labels quench_data)
+quench_fuzz_target(onnx quench_frontend)
+quench_fuzz_target(ir quench_driver)
+quench_fuzz_target(json quench_driver)
+quench_fuzz_target(options quench_driver)
+quench_fuzz_target(quantizer quench_driver)
+
+# Only the fuzzer links it, but every build compiles it, and the linter sees it.
+add_library(quench_model_mutation OBJECT support/model_mutation.cpp support/model_parts.cpp)
+quench_own_target(quench_model_mutation)
+target_compile_options(quench_model_mutation PRIVATE -O1 -fno-sanitize=all)
+target_link_libraries(quench_model_mutation PUBLIC quench_data quench_frontend quench_onnx)
+if(TARGET fuzz_onnx)
+  target_link_libraries(fuzz_onnx PRIVATE quench_model_mutation)
+endif()

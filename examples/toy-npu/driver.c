@@ -75,9 +75,9 @@ static bool is_sound(const blob_header* header, size_t size) {
   for (const npu_instruction* end = in + header->instruction_count; in != end; ++in) {
     const uint32_t space = in->result.space;
     const bool is_writable = space == NPU_SRAM || space == NPU_DRAM || space == NPU_OUTPUT;
-    if (!npu_is_valid(in) || !is_writable || in->a.size == 0 || !is_in_bounds(header, in->a) ||
-        !is_in_bounds(header, in->b) || !is_in_bounds(header, in->bias) ||
-        !is_in_bounds(header, in->result)) {
+    if (!npu_is_valid(in) || !is_writable || in->a.size == 0 || in->result.size == 0 ||
+        !is_in_bounds(header, in->a) || !is_in_bounds(header, in->b) ||
+        !is_in_bounds(header, in->bias) || !is_in_bounds(header, in->result)) {
       return false;
     }
   }

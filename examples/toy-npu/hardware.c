@@ -26,7 +26,7 @@ bool npu_is_valid(const npu_instruction* in) {
     case NPU_LOOK_UP:
       return in->a.size == in->result.size && in->b.size == 256;
     case NPU_INTERLEAVE:
-      return in->pieces > 0 &&
+      return in->pieces > 0 && in->a.size % in->pieces == 0 &&
              (uint64_t)in->start + in->a.size / in->pieces <= in->result.size / in->pieces;
     default:
       return false;

@@ -86,7 +86,7 @@ elseif(CMAKE_BUILD_TYPE STREQUAL Release)
       -P ${CMAKE_CURRENT_SOURCE_DIR}/runtime/check_library.cmake)
 endif()
 
-quench_unit_tests(golden LOADER quench_golden quench_reference)
+quench_unit_tests(golden quench_golden quench_reference)
 target_sources(test_golden PRIVATE runtime/mock_device.cpp runtime/programs.cpp)
 target_include_directories(test_golden SYSTEM PRIVATE ${QUENCH_FLATBUFFERS_INCLUDE})
 

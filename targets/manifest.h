@@ -8,6 +8,7 @@
 
 #include "ops/element_type.h"
 #include "ops/target_option.h"
+#include "targets/op_names.h"
 #include "targets/quantity.h"
 
 namespace quench::targets {

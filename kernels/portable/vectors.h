@@ -101,11 +101,7 @@ struct Vectors {
     return Pack<float, 4>(magnitude | (bits & 0x8000) << 16);
   }
   static void store(std::byte* to, Floats value, int64_t count) {
-    if (count == kLanes) {
-      write(to, value.lanes);
-    } else {
-      copyFew<kBytes>(to, bytesOf(&value), count * kLaneBytes);
-    }
+    writeLanes(to, value.lanes, count);
   }
   /// Copies fewer than `kLimit` bytes out of `kLimit` that may be read.
   template <int kLimit>

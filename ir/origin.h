@@ -3,7 +3,7 @@
 // `loc("conv1")` names a node. `loc(fused<"out">["conv1", "bn1"])` says that the op does the work
 // of two nodes, and that its result is the ONNX tensor `out`, perhaps with its axes reordered. A
 // rewrite must drop the tensor name from an op whose result is anything else, which
-// nn-name-results then calls `NODE#part`.
+// nn-name-results then calls `NODE#KIND`.
 #pragma once
 
 #include <string>

@@ -33,7 +33,7 @@ struct Constant {
 };
 
 struct Value {
-  /// The ONNX tensor that this value holds, perhaps with its axes reordered, or `NODE#part`. It may
+  /// The ONNX tensor that this value holds, perhaps with its axes reordered, or `NODE#KIND`. It may
   /// be empty.
   std::string name;
   TensorType type;

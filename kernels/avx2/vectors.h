@@ -67,7 +67,11 @@ struct Vectors {
   }
   /// In pieces, since a masked store takes some 40 micro-operations on Zen 2.
   static void store(std::byte* to, Floats value, int64_t count) {
-    writeLanes(to, value.lanes, count);
+    if (count == kLanes) [[likely]] {
+      write(to, value.lanes);
+    } else {
+      copyFew<kBytes>(to, bytesOf(&value), count * kLaneBytes);
+    }
   }
   template <int kLimit>
   static void storeFew(std::byte* to, const std::byte* from, int64_t count) {

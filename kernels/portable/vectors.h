@@ -101,7 +101,11 @@ struct Vectors {
     return Pack<float, 4>(magnitude | (bits & 0x8000) << 16);
   }
   static void store(std::byte* to, Floats value, int64_t count) {
-    writeLanes(to, value.lanes, count);
+    if (count == kLanes) {
+      write(to, value.lanes);
+    } else {
+      copyFew<kBytes>(to, bytesOf(&value), count * kLaneBytes);
+    }
   }
   /// Copies fewer than `kLimit` bytes out of `kLimit` that may be read.
   template <int kLimit>

@@ -114,16 +114,6 @@ inline void copyFew(std::byte* to, const std::byte* from, int64_t count) {
   }
 }
 
-/// Stores the first `count` of a vector's 32-bit lanes, without a masked store.
-template <class Vector>
-inline void writeLanes(std::byte* to, Vector value, int64_t count) {
-  if (count == int64_t{sizeof(Vector)} / kLaneBytes) [[likely]] {
-    write(to, value);
-  } else {
-    copyFew<sizeof(Vector)>(to, bytesOf(&value), count * kLaneBytes);
-  }
-}
-
 /// Calls `body(row, column)` in row-major order, unrolled.
 template <int kRows, int kColumns, class Body>
 inline void forEachOfTile(Body body) {

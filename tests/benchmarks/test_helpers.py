@@ -43,7 +43,7 @@ def test_the_data_folder_must_be_named(monkeypatch):
         catalog.six_cnns()
 
 
-def test_sqnr():
+def test_sqnr_is_in_decibels_and_needs_equal_shapes():
     reference = np.full(4, 100, np.uint8)
     assert peer.sqnr_db(reference, reference + 1) == pytest.approx(40)
     assert peer.sqnr_db(reference, reference) == math.inf

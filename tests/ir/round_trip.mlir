@@ -96,6 +96,61 @@ func.func @axes(%x: tensor<2x3xf32>, %fill: tensor<f32>, %indices: tensor<4x5xi6
   return
 }
 
+!four = tensor<4xf32>
+
+// CHECK-LABEL: @logic_and_lines
+// CHECK: nn.compare "less" %arg0, %arg0
+// CHECK: nn.select
+// CHECK: nn.bitcast %arg0 {to = "i32"}
+// CHECK: nn.norm "rms" {{.*}} {epsilon = 2.500000e-01 : f32}
+// CHECK: nn.cumulate "sum"
+// CHECK: nn.top_k %arg0 {shape = array<i64: 2>}
+// CHECK: nn.iota {range = array<i64: 0, 4>}
+// CHECK: nn.scatter "add"
+func.func @logic_and_lines(%x: !four) {
+  %0 = nn.compare "less" %x, %x : (!four, !four) -> tensor<4xi1>
+  %1 = nn.select %0, %x, %x : (tensor<4xi1>, !four, !four) -> !four
+  %2 = nn.bitcast %x {to = "i32"} : (!four) -> tensor<4xi32>
+  %3 = nn.norm "rms" %x, %x, %x {epsilon = 0.25 : f32} : (!four, !four, !four) -> !four
+  %4 = nn.cumulate "sum" %x : (!four) -> !four
+  %5:2 = nn.top_k %x {shape = array<i64: 2>} : (!four) -> (tensor<2xf32>, tensor<2xi64>)
+  %6 = nn.iota {range = array<i64: 0, 4>} : () -> tensor<4xi64>
+  %7 = nn.scatter "add" %x, %6, %x : (!four, tensor<4xi64>, !four) -> !four
+  return
+}
+
+!heads = tensor<1x5x2x8xf32>
+!steps = tensor<5x1x2xf32>
+
+// CHECK-LABEL: @sequences
+// CHECK: nn.attention %arg0, %arg0, %arg0 {scale = 2.500000e-01 : f32}
+// CHECK: nn.recurrent "rnn" %arg1, %arg2, %arg3, %arg4
+func.func @sequences(%x: !heads, %y: !steps, %w: tensor<2x2xf32>, %b: tensor<2xf32>,
+                     %state: tensor<1x2xf32>) {
+  %0 = nn.attention %x, %x, %x {scale = 0.25 : f32} : (!heads, !heads, !heads) -> !heads
+  %1 = nn.recurrent "rnn" %y, %w, %b, %state
+      : (!steps, tensor<2x2xf32>, tensor<2xf32>, tensor<1x2xf32>) -> !steps
+  return
+}
+
+// CHECK-LABEL: @run_time_sizes_and_choices
+// CHECK: %[[COUNT:[a-z0-9]+]] = nn.find %arg1
+// CHECK: nn.measure %[[COUNT]] {symbol = #nn.dims<"n{0..4}">}
+// CHECK: nn.choose %arg2, %arg0, %arg0 {shape = array<i64: 4>}
+// CHECK: nn.expect "loop_ends" %arg2
+// CHECK: nn.suppress {{.*}} {capacity = 2 : i64}
+func.func @run_time_sizes_and_choices(%x: !four, %flags: tensor<4xi1>, %flag: tensor<i1>,
+    %boxes: tensor<1x5x4xf32>, %scores: tensor<1x1x5xf32>, %threshold: tensor<f32>) {
+  %indices, %count = nn.find %flags : (tensor<4xi1>) -> (tensor<4xi64>, tensor<i64>)
+  %0 = nn.measure %count {symbol = #nn.dims<"n{0..4}">} : (tensor<i64>) -> tensor<i64>
+  %1 = nn.choose %flag, %x, %x {shape = array<i64: 4>} : (tensor<i1>, !four, !four) -> !four
+  %2 = nn.expect "loop_ends" %flag : (tensor<i1>) -> tensor<i1>
+  %3:3 = nn.suppress %boxes, %scores, %count, %threshold, %threshold {capacity = 2}
+      : (tensor<1x5x4xf32>, tensor<1x1x5xf32>, tensor<i64>, tensor<f32>, tensor<f32>)
+      -> (tensor<2x3xi64>, tensor<i64>, tensor<5xi64>)
+  return
+}
+
 !sequence = tensor<?x4xf32, #nn.dims<"n{1..64}", 4>>
 !flat = tensor<?xf32, #nn.dims<"4*n{1..64}">>
 !doubled = tensor<?x4xf32, #nn.dims<"n{1..64}+n{1..64}", 4>>

@@ -59,8 +59,9 @@ def test_the_symbol_comes_from_the_files_name(quench, relu, file, symbol):
     ],
 )
 def test_bad_usage_writes_nothing(quench, relu, flags, reason):
+    before = set(quench.folder.iterdir())
     assert reason in quench.refusal("embed", "model.qm", *flags)
-    assert list(quench.folder.glob("net.*")) == []
+    assert set(quench.folder.iterdir()) == before
 
 
 def test_it_replaces_its_own_header_but_not_the_users(quench, relu):

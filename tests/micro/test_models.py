@@ -77,7 +77,7 @@ def test_strips_save_most_of_a_separable_cnns_memory_for_little_work(board, quen
 
 
 @pytest.mark.parametrize("seed", range(16))
-def test_random_cnns(board, quench, seed):
+def test_random_cnns_agree_with_onnx_runtime_and_the_simulator(board, quench, seed):
     graph = RandomCnn(seed).build()
     samples = graph.samples(2)
     actual = board.replay(quench.folder, quench.compile(graph, None, *CPU), samples)

@@ -5,16 +5,11 @@ change a pass that they depend on.
 """
 
 import json
-import os
 
 import numpy as np
 import pytest
 
 from benchmarks import catalog
-
-pytestmark = pytest.mark.skipif(
-    not os.environ.get(catalog.DATA_VARIABLE), reason=f"{catalog.DATA_VARIABLE} is not set"
-)
 
 DIGESTS = {
     "cct-xs-plate": "dd245dc8c5801d72",

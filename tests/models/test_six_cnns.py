@@ -1,15 +1,9 @@
 """Real models against ONNX Runtime. These run when QUENCH_TEST_DATA names their folder."""
 
-import os
-
 import pytest
 
 from benchmarks import catalog, peer, product
 from tests.support.command import Quench
-
-pytestmark = pytest.mark.skipif(
-    not os.environ.get(catalog.DATA_VARIABLE), reason=f"{catalog.DATA_VARIABLE} is not set"
-)
 
 
 @pytest.fixture(scope="module", params=catalog.SIX_CNNS)

@@ -1,7 +1,5 @@
 """Real models, cut everywhere. These run when QUENCH_TEST_DATA names their folder."""
 
-import os
-
 import numpy as np
 import pytest
 
@@ -9,10 +7,6 @@ from benchmarks import catalog
 from tests.support import chains
 from tests.support.chains import CHAIN, split
 from tests.support.command import assert_same
-
-pytestmark = pytest.mark.skipif(
-    not os.environ.get(catalog.DATA_VARIABLE), reason=f"{catalog.DATA_VARIABLE} is not set"
-)
 
 
 @pytest.mark.parametrize("name", [*catalog.SIX_CNNS, "mobilenetv2-qdq"])

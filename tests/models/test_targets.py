@@ -1,6 +1,5 @@
 """Real detectors, split between a device and the CPU. These need QUENCH_TEST_DATA."""
 
-import os
 import shutil
 
 import pytest
@@ -9,11 +8,7 @@ from benchmarks import catalog, peer, product
 from tests.support.opencl import CONVOLUTIONS, targets_of, use_pocl
 from tests.support.plugins import TOY_NPU, assert_device_is_simulator, build_plugin
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get(catalog.DATA_VARIABLE), reason=f"{catalog.DATA_VARIABLE} is not set"
-)
-
-# Only the tensors that leave a region can be compared, and with this many do.
+# Only the tensors that leave a region can be compared. With this placement, many do.
 CUT_AT_CONCATS = '[{"op": "conv", "target": "opencl"}, {"op": "concat", "target": "cpu"}]'
 
 

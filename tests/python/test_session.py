@@ -16,16 +16,15 @@ import onnx
 import pytest
 import quench
 
+from tests.support import onnx_graph
 from tests.support.onnx_graph import Graph
 
 ENGINES = ("runtime", "simulator")
 
 
 def identity(dtype, shape=(3,)):
-    graph = Graph()
     element = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-    graph.output(graph.op("Identity", graph.input(shape, element=element), name="y"))
-    return quench.compile(graph.model)
+    return quench.compile(onnx_graph.identity(shape, element).model)
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-// RUN: quench-opt %s --nn-expand-weights | FileCheck %s
+// RUN: quench-opt %s --nn-expand-weights | FileCheck %s --implicit-check-not=nn.dequantize
 
 !f = tensor<2x2xf32>
 !q = tensor<2x2xi8>
@@ -7,7 +7,6 @@
 // CHECK-LABEL: @weights_remember_the_scales_of_their_outputs
 // CHECK-DAG: nn.constant {nn.weight_group = 32 : i64, nn.weight_scales = array<f32: 5.000000e-01, 2.000000e+00>} dense<{{\[\[}}5.000000e-01, 1.000000e+00], [6.000000e+00, 8.000000e+00]]>
 // CHECK-DAG: nn.constant dense<{{\[\[}}5.000000e-01, 4.000000e+00], [1.500000e+00, 8.000000e+00]]>
-// CHECK-NOT: nn.dequantize
 func.func @weights_remember_the_scales_of_their_outputs(%x: !f, %b: !v) -> (!f, !f) {
   %w = nn.constant {nn.weight_group = 32} dense<[[1, 2], [3, 4]]> : !q
   %s = nn.constant dense<[0.5, 2.0]> : !v

@@ -5,10 +5,11 @@
 !bias = tensor<2xf32>
 
 // CHECK-LABEL: @a_bias_is_rounded_unless_it_overflows
+// CHECK: %[[HUGE:.*]] = nn.constant dense<1.000000e+09>
 // CHECK: %[[STEPS:.*]] = nn.constant dense<[4, -9]> : tensor<2xi32>
 // CHECK: %[[ROUNDED:.*]] = nn.dequantize %[[STEPS]]
 // CHECK-NEXT: nn.linear %{{.*}}, %{{.*}}, %[[ROUNDED]]
-// CHECK-NEXT: nn.linear
+// CHECK-NEXT: nn.linear %{{.*}}, %{{.*}}, %[[HUGE]]
 func.func @a_bias_is_rounded_unless_it_overflows(%x: !q) -> (!f, !f) {
   %s = nn.constant dense<0.5> : tensor<f32>
   %z = nn.constant dense<0> : tensor<i8>

@@ -1,4 +1,5 @@
-// RUN: quench-opt %s --split-input-file --nn-split=at=a,b --verify-diagnostics | FileCheck %s
+// RUN: quench-opt %s --split-input-file --nn-split=at=a,b --verify-diagnostics \
+// RUN:   | FileCheck %s --implicit-check-not=@main
 
 !q = tensor<4xi8>
 
@@ -13,7 +14,6 @@
 // CHECK-SAME: %arg0: tensor<4xi8> {nn.name = "a", nn.scale = 5.000000e-01 : f32, nn.zero_point = 3 : i32},
 // CHECK-SAME: %arg1: tensor<4xi8> {nn.name = "early"}) -> (tensor<4xi8> {nn.name = "y"})
 // CHECK-NEXT: nn.binary "add" %arg0, %arg1
-// CHECK-NOT: @main
 func.func @main(%x: !q {nn.name = "x"}) -> (!q {nn.name = "y"}, !q {nn.name = "early"}) {
   %c = nn.constant dense<[1, 2, 3, 4]> : !q
   %0 = nn.binary "max" %x, %c {nn.scale = 0.5 : f32, nn.zero_point = 3 : i32} : (!q, !q) -> !q loc(fused<"a">["n"])

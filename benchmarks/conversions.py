@@ -47,11 +47,10 @@ def variant(work: Work, workload: Workload, engine: str, precision: str) -> Vari
 
 
 def quantizers(work: Work, workload: Workload) -> dict[str, Variant]:
-    """The peers' int8 models, as their accuracy is measured."""
-    theirs = variant(work, workload, "onnxruntime", "int8")
+    """The peers' int8 models, for their accuracy. Without VNNI their int8 kernels saturate."""
     return {
-        "ONNX Runtime": dataclasses.replace(theirs, literal=True),
-        "NNCF": variant(work, workload, "openvino", "int8"),
+        name: dataclasses.replace(variant(work, workload, engine, "int8"), literal=True)
+        for name, engine in (("ONNX Runtime", "onnxruntime"), ("NNCF", "openvino"))
     }
 
 

@@ -41,7 +41,7 @@ class Variant:
     path: Path
     # The engine's own code: a version, or the file of the library.
     library: str | Path
-    # Whether ONNX Runtime computes the graph as it is written, without its optimizations.
+    # Whether a peer computes a quantized graph as it is written, without its int8 kernels.
     literal: bool = False
     avx2: bool = False
 

@@ -16,6 +16,8 @@ class Session:
             # The default is bf16 on a CPU that has it.
             "INFERENCE_PRECISION_HINT": "f32",
         }
+        if variant.literal:
+            settings["LP_TRANSFORMS_MODE"] = "NO"
         self._model = openvino.Core().compile_model(variant.path, "CPU", settings)
         self._request = self._model.create_infer_request()
 

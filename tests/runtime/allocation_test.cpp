@@ -30,12 +30,19 @@ void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 namespace quench::runtime {
 namespace {
 
-TEST(Allocation, NoneInBindingOrInARun) {
+class Allocation : public ::testing::Test {
+  void SetUp() override {
+#ifdef QUENCH_SANITIZED
+    GTEST_SKIP() << "a sanitizer owns operator new";
+#else
+    ASSERT_GT(allocations.load(), 0) << "operator new is not the one that counts";
+#endif
+  }
+};
+
+TEST_F(Allocation, NoneInBindingOrInARun) {
   for (const ops::ElementType element : {ops::ElementType::f32, ops::ElementType::i8}) {
     testing::Network network(element);
-    if (allocations == 0) {
-      GTEST_SKIP() << "a sanitizer owns operator new";
-    }
     const auto model = network.model();
     const auto session = Session::create(model, {.threads = 2});
     Schedule schedule(*model, true);
@@ -52,12 +59,9 @@ TEST(Allocation, NoneInBindingOrInARun) {
   }
 }
 
-TEST(Allocation, NoneOnADeviceOrWithAnySessionOption) {
+TEST_F(Allocation, NoneOnADeviceOrWithAnySessionOption) {
   const testing::MockDevices mock;
   testing::OffloadedNetwork network("full", 64);
-  if (allocations == 0) {
-    GTEST_SKIP() << "a sanitizer owns operator new";
-  }
   const auto session =
       Session::create(*network.load(), {.threads = 2,
                                         .sharedWorkspace = std::make_shared<SharedWorkspace>(),
@@ -73,10 +77,7 @@ TEST(Allocation, NoneOnADeviceOrWithAnySessionOption) {
   EXPECT_EQ(mock.runs, 2);
 }
 
-TEST(Allocation, NoneWhenSizesAndBranchesChange) {
-  if (const auto probe = std::make_shared<std::string>(64, ' '); allocations == 0) {
-    GTEST_SKIP() << "a sanitizer owns operator new";
-  }
+TEST_F(Allocation, NoneWhenSizesAndBranchesChange) {
   const testing::PositiveRows rows;
   const auto session = Session::create(*Model::create(rows.program), {.threads = 2});
   std::array<float, testing::PositiveRows::kMostRows * 2> result{};

@@ -61,7 +61,7 @@ static const char* checkFromFile(const char* path) {
 
 static const char* checkInOwnMemory(const void* bytes, size_t size) {
   quench_model* model = NULL;
-  CHECK(failsWith(quench_model_load_memory(bytes, size / 2, NULL, &model), ""));
+  CHECK(failsWith(quench_model_load_memory(bytes, size / 2, NULL, &model), "truncated"));
   CHECK(!quench_model_load_memory(bytes, size, NULL, &model));
 
   _Alignas(QUENCH_ALIGNMENT) char workspace[256];

@@ -1,7 +1,5 @@
 #include "runtime/model.h"
 
-#include <cstdlib>
-
 #include "artifact/writer.h"
 #include "runtime/processors.h"
 #include "tests/runtime/c_client.h"
@@ -27,7 +25,8 @@ TEST_F(Files, AnArtifactRunsFromItsMapping) {
 TEST_F(Files, ErrorsNameTheFileAndTheCause) {
   const std::string whole = artifact::write(testing::Network(ops::ElementType::i8).program());
   EXPECT_THAT(Model::load(write("empty.qm", "")), FailsWith("empty.qm: the file is empty"));
-  EXPECT_THAT(Model::load(write("cut.qm", whole.substr(0, 500))), FailsWith("cut.qm: "));
+  EXPECT_THAT(Model::load(write("cut.qm", whole.substr(0, 500))),
+              ::testing::AllOf(FailsWith("cut.qm: "), FailsWith("truncated")));
   EXPECT_THAT(Model::load(folder + "/absent.qm"), FailsWith("absent.qm: cannot open the file"));
   EXPECT_THAT(Model::load(folder), FailsWith("it is a folder"));
 }
@@ -59,21 +58,18 @@ TEST_F(Files, TheTightestCgroupQuotaCounts) {
 }
 
 TEST(InstructionSet, TheEnvironmentCapsItOrIsRefused) {
-  const char* original = std::getenv("QUENCH_ISA");
-  const std::string saved = original ? original : "";
   const testing::Network network(ops::ElementType::i8);
   for (const char* cap : {"portable", "avx2", "avxvnni", "avx512"}) {
-    setenv("QUENCH_ISA", cap, 1);
+    const testing::ScopedVariable capped("QUENCH_ISA", cap);
     const auto model = network.model();
     // A narrower set is the right answer on a CPU that lacks the one asked for.
     const std::string_view order = "portable avx2 avxvnni avx512";
     EXPECT_LE(order.find(model->instructionSet()), order.find(cap));
     network.expectSessionAgrees(**Session::create(model, {.threads = 2}));
   }
-  setenv("QUENCH_ISA", "sse9", 1);
+  const testing::ScopedVariable unknown("QUENCH_ISA", "sse9");
   EXPECT_THAT(Model::create(network.program()),
               FailsWith("QUENCH_ISA: 'sse9' is not one of portable, avx2, avxvnni, avx512"));
-  setenv("QUENCH_ISA", saved.c_str(), 1);
 }
 
 }  // namespace

@@ -2,15 +2,14 @@
 
 #include <set>
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/SHA256.h"
 #include "onnx/onnx_pb.h"
 
 #include "data/files.h"
 #include "data/onnx_tensor.h"
 #include "frontend/model_size.h"
 #include "frontend/schedule.h"
+#include "frontend/source_hash.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "ops/shape.h"
 
@@ -102,7 +101,7 @@ Status OnnxModel::parse(const std::string& bytes) {
   QUENCH_REQUIRE(proto_->opset_import_size() > 0,
                  "names no opset; it may be truncated, or older than ONNX 1.0");
   QUENCH_ASSIGN(inputs_, declaredInputs(proto_->graph()));
-  sha256_ = llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(bytes)), /*LowerCase=*/true);
+  QUENCH_ASSIGN(sha256_, hashSource(bytes, *proto_, path_));
   fileBytes_ = std::ssize(bytes);
   return {};
 }

@@ -46,7 +46,7 @@ class OnnxModel {
   /// Forgets the inputs that these tensors do not depend on, except those in `kept`.
   Status dropInputsUnusedBy(std::span<const std::string> outputs,
                             std::span<const std::string> kept = {});
-  /// Of the file, in hexadecimal.
+  /// Of the file and its external data: see `hashSource`.
   const std::string& sha256() const { return sha256_; }
   int64_t fileBytes() const { return fileBytes_; }
   const std::filesystem::path& path() const { return path_; }

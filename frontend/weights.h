@@ -21,9 +21,10 @@ class WeightReader {
 
   Result<ops::Tensor> read(const onnx::TensorProto& proto) const;
   Result<ops::Tensor> read(const onnx::SparseTensorProto& proto) const;
+  /// The file that a tensor's `location` names.
+  Result<std::filesystem::path> locate(const std::string& location) const;
 
  private:
-  Result<std::filesystem::path> locate(const std::string& location) const;
   Result<ops::Tensor> readExternal(const onnx::TensorProto& proto) const;
 
   /// Canonical, and the one that the model was named in comes first.

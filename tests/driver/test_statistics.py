@@ -1,8 +1,10 @@
 """The range methods, and statistics that are saved and merged."""
 
+import hashlib
 import json
 
 import numpy as np
+import onnx
 import pytest
 
 from tests.support.onnx_graph import Graph
@@ -108,6 +110,24 @@ def test_statistics_that_do_not_belong_are_refused(quench):
     assert "would overwrite" in refusal("stats.npz", "--save-stats", "stats.npz")
     quench.compile(two_layers(seed=1))
     assert "another model" in refusal("stats.npz")
+
+
+def test_saved_files_notice_that_external_weights_changed(quench):
+    graph = two_layers()
+    samples = quench.save("calibration.npz", graph.samples(2))
+    external = {"save_as_external_data": True, "location": "weights.bin", "size_threshold": 0}
+    onnx.save(graph.model, quench.folder / "model.onnx", **external)
+    command = ("compile", "model.onnx", "-o", "a.qm")
+    saving = ("--save-stats", "stats.npz", "--save-scheme", "scheme.json")
+    quench(*command, "--calib", samples, "--effort", "plain", *saving)
+    weights = quench.folder / "weights.bin"
+    both = (quench.folder / "model.onnx").read_bytes() + weights.read_bytes()
+    assert quench.json("inspect", "a.qm")["source_sha256"] == hashlib.sha256(both).hexdigest()
+    quench(*command, "--stats", "stats.npz", "--effort", "plain")
+    (np.fromfile(weights, np.float32) * 10).tofile(weights)
+    assert "a file other than" in quench("compare", "model.onnx", "a.qm", "--data", samples).stderr
+    assert "another model" in quench.refusal(*command, "--stats", "stats.npz", "--effort", "plain")
+    assert "another ONNX file" in quench(*command, "--scheme", "scheme.json").stderr
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@
 namespace quench::testing {
 namespace {
 
+using Imported = Result<mlir::OwningOpRef<mlir::ModuleOp>>;
+
 const Scratch scratch;
 
 /// An open dimension is a symbol, unless it has no name. Its range goes by the name's length.
@@ -17,8 +19,8 @@ ops::Dim sizeOf(const frontend::DeclaredDim& dim) {
   return dim.value >= 0 ? dim.value : ops::Dim(ops::Symbol{text("n", kind), kRanges[kind]});
 }
 
-Result<mlir::OwningOpRef<mlir::ModuleOp>> import(mlir::MLIRContext& context, std::string_view bytes,
-                                                 std::optional<int64_t> maxPasses) {
+Imported import(mlir::MLIRContext& context, std::string_view bytes,
+                std::optional<int64_t> maxPasses) {
   QUENCH_ASSIGN(frontend::OnnxModel model,
                 frontend::OnnxModel::load(scratch.write("model.onnx", bytes)));
   frontend::listNodes(model);
@@ -33,24 +35,31 @@ Result<mlir::OwningOpRef<mlir::ModuleOp>> import(mlir::MLIRContext& context, std
   return frontend::importModel(context, std::move(model), options);
 }
 
+bool mentions(const Imported& module, std::string_view words) {
+  return !module.ok() && module.error().message().find(words) != std::string::npos;
+}
+
+/// A loop without a known end gets one.
+Imported importBounded(mlir::MLIRContext& context, std::string_view bytes) {
+  constexpr int64_t kMaxPasses = 5;
+  if (Imported module = import(context, bytes, std::nullopt); !mentions(module, "--max-passes")) {
+    return module;
+  }
+  return import(context, bytes, kMaxPasses);
+}
+
 }  // namespace
 
 bool fuzz(std::span<const std::byte> input) {
-  constexpr int64_t kMaxPasses = 5;
   [[maybe_unused]] static const auto externalData = scratch.write("weights", std::string(64, 1));
   const auto context = nn::makeContext();
-  auto module = import(*context, asText(input), std::nullopt);
-  const auto mentions = [&](std::string_view words) {
-    return !module.ok() && module.error().message().find(words) != std::string::npos;
-  };
-  if (mentions("--max-passes")) {
-    module = import(*context, asText(input), kMaxPasses);
-  }
+  Imported module = importBounded(*context, asText(input));
   if (!module.ok()) {
     require(!module.error().message().empty(), "a refusal gives a reason");
-    require(!mentions("import built invalid IR"), "import builds valid IR");
+    require(!mentions(module, "import built invalid IR"), "import builds valid IR");
     // Only a slip of ours throws from the standard library.
-    require(!mentions("vector::_M_") && !mentions("basic_string::") && !mentions("max_size()"),
+    require(!mentions(module, "vector::_M_") && !mentions(module, "basic_string::") &&
+                !mentions(module, "max_size()"),
             "no container is misused");
     return false;
   }

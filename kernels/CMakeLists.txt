@@ -59,7 +59,9 @@ elseif(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   # Only an x86 CPU from before AVX2 runs these, and it waits on the maths library anyway.
   quench_microkernels(portable SMALL SOURCES ${families})
-  quench_microkernels(avx2 SOURCES ${families} FLAGS -mavx2 -mfma -mf16c)
+  # AVX2 has its own integer products and depthwise convolutions.
+  list(TRANSFORM families REPLACE "/vector/(integer_[a-z]+\\.cpp)$" "/avx2/\\1" OUTPUT_VARIABLE own)
+  quench_microkernels(avx2 SOURCES ${own} FLAGS -mavx2 -mfma -mf16c)
   quench_microkernels(avxvnni SOURCES vector/integer_depthwise.cpp vector/integer_products.cpp
     FLAGS -mavx2 -mfma -mf16c -mavxvnni)
   quench_microkernels(avx512 SOURCES ${families} FLAGS -mfma -mf16c

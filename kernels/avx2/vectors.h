@@ -51,7 +51,6 @@ struct Vectors {
   /// Twelve sums leave four of the 16 registers for weights, an input and a product.
   static constexpr int kTileRows[] = {8, 6};
   static constexpr int kRegisters = 16;
-  static constexpr ByteProduct kByteProducts = ByteProduct::saturating;
   static constexpr bool kIsTuned = true;
 
   static Floats loadFloats(const std::byte* from, int64_t count) {
@@ -108,9 +107,6 @@ struct Vectors {
     // Left free to regroup these sums, compilers hold products back until the registers run out.
     hideFromOptimizer(sum);
     return sum;
-  }
-  static Pack<uint16_t, 16> multiplyBytes(Ints inputs, Ints weights) {
-    return Pack<uint16_t, 16>(_mm256_maddubs_epi16(__m256i(inputs), __m256i(weights)));
   }
   template <class Element>
   static Ints stackWords(const std::byte* upper, const std::byte* lower, int64_t count) {

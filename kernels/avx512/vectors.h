@@ -61,7 +61,7 @@ struct Vectors {
   /// that hold each row's address.
   static constexpr int kTileRows[] = {12, 8, 8, 6};
   static constexpr int kRegisters = 32;
-  static constexpr ByteProduct kByteProducts = ByteProduct::exact;
+  static constexpr bool kDotsBytes = true;
   static constexpr bool kIsTuned = true;
 
   static Floats loadFloats(const std::byte* from, int64_t count) {

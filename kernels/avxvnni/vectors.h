@@ -7,7 +7,7 @@ namespace quench::kernels::avxvnni {
 namespace {
 
 struct Vectors : avx2::Vectors {
-  static constexpr ByteProduct kByteProducts = ByteProduct::exact;
+  static constexpr bool kDotsBytes = true;
 
   static Ints dotWords(Ints sum, Ints inputs, Ints weights) {
     return Ints(_mm256_dpwssd_avx_epi32(__m256i(sum), __m256i(inputs), __m256i(weights)));

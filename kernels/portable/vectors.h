@@ -71,9 +71,9 @@ struct Vectors {
   /// The rows of a product's tile that is one vector wide, two wide, and so on.
   static constexpr int kTileRows[] = {8, 4, 4, 3};
   static constexpr int kRegisters = 16;
-  /// With `exact` come `dotBytes` and `stackBytes`, which are like those for words, on four u8 that
-  /// hold `x + 128`. With `saturating` comes `multiplyBytes`, which is `vpmaddubsw`.
-  static constexpr ByteProduct kByteProducts = ByteProduct::none;
+  /// With this come `dotBytes` and `stackBytes`, which are like those for words, on four u8 that
+  /// hold `x + 128`.
+  static constexpr bool kDotsBytes = false;
   /// Whether kernels for particular windows repay their size. With this comes `loadWords`, which
   /// widens twice `kLanes` of i8 to i16.
   static constexpr bool kIsTuned = false;

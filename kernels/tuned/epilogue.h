@@ -30,8 +30,6 @@ class Epilogue {
   size_t resultIndex() const { return resultIndex_; }
 
   void bind(Operands operands, int64_t tileRows, int64_t tileColumns);
-  /// Of every tile, in bytes.
-  int64_t pitch() const { return pitch_; }
   int64_t scratchBytes() const { return tileBytes_ + chainBytes_; }
   /// Gives the bytes of both together.
   int64_t placeScratchAfter(int64_t bytes);
@@ -58,6 +56,7 @@ class Epilogue {
   /// Whether what the kernel stores has an address, and which operand it then is.
   bool isKept_;
   size_t keptIndex_;
+  /// Of every tile, in bytes.
   int64_t pitch_ = 0;
   int64_t elementBytes_ = 0;
   int64_t scratchOffset_ = 0;

@@ -95,8 +95,6 @@ std::unique_ptr<Kernel> makeKernel(const Site& site, std::string_view family, Pr
 
 /// Half of a first-level cache of 32 KB: what a tile's data may take, beside what streams past it.
 inline constexpr int64_t kTileBytes = int64_t{16} << 10;
-/// Likewise for a second-level cache of 512 KB, as on Zen 2.
-inline constexpr int64_t kBandBytes = int64_t{256} << 10;
 
 /// One part's share of `count` things, which starts at a multiple of `unit`.
 inline Range shareOf(int64_t count, int part, int parts, int64_t unit = 1) {

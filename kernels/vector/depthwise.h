@@ -28,6 +28,19 @@ struct Footprint {
   }
 };
 
+/// i8 or i16, multiplied as i16.
+template <class V, class Element>
+struct WordInput : WordProducts<V> {
+  static constexpr int kBytes = sizeof(Element);
+  static constexpr int kSlots = 2;
+  static constexpr bool kIsCommon = kBytes == 1;
+
+  template <int>
+  static typename V::Ints stack(const std::byte* const* rows, int64_t offset, int64_t count) {
+    return V::template stackWords<Element>(rows[0] + offset, rows[1] + offset, count);
+  }
+};
+
 /// Adds one stack of input rows. `load(x)` gives it `x` pixels after the tile's first.
 template <class Input, Footprint kFootprint, int kRows, int kPixels, class Load>
 inline void addStack(const DepthwiseCall& call, const std::byte* weights, Load load,

@@ -42,8 +42,11 @@ class Fetcher {
   }
 
   void endTile() {
+    if (step_ == 0) [[likely]] {
+      return;
+    }
     const std::byte* start = upcoming_->first.data + run_ * upcoming_->first.pitch;
-    if (step_ == 0 || address_ - start < upcoming_->bytes) {
+    if (address_ - start < upcoming_->bytes) {
       return;
     }
     address_ = start + upcoming_->first.pitch;

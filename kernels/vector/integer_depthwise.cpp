@@ -16,19 +16,6 @@ struct ByteInput : ByteProducts<V> {
   }
 };
 
-/// i8 or i16, multiplied as i16.
-template <class V, class Element>
-struct WordInput : WordProducts<V> {
-  static constexpr int kBytes = sizeof(Element);
-  static constexpr int kSlots = 2;
-  static constexpr bool kIsCommon = kBytes == 1;
-
-  template <int>
-  static typename V::Ints stack(const std::byte* const* rows, int64_t offset, int64_t count) {
-    return V::template stackWords<Element>(rows[0] + offset, rows[1] + offset, count);
-  }
-};
-
 /// Two rows of a 3x3 window at stride one, for four vectors of channels, to i8. A whole vector of
 /// bytes is stacked and stored at a time, and the three columns of the window stay in registers.
 template <class V>
@@ -95,7 +82,7 @@ template <class V>
 DepthwiseChooser chooserForBytes() {
   if constexpr (requires { V::stackManyBytes; }) {
     return chooseWithSweeps<V>;
-  } else if constexpr (V::kByteProducts == ByteProduct::exact) {
+  } else if constexpr (V::kDotsBytes) {
     return chooseDepthwise<ByteInput<V>>;
   } else {
     return chooseDepthwise<WordInput<V, int8_t>>;

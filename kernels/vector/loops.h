@@ -30,9 +30,6 @@ constexpr uint64_t bitsBelow(int64_t count) {
   return count <= 0 ? 0 : (uint64_t{1} << atMost(count, 32)) - 1;
 }
 
-/// What an instruction set has for products of u8 and i8.
-enum class ByteProduct : uint8_t { none, saturating, exact };
-
 /// Makes the compiler forget how `value` came about, and so keep it in a register as it is.
 template <class T>
 inline void hideFromOptimizer(T& value) {

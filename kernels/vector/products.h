@@ -53,6 +53,12 @@ inline void advance(PixelWalk& walk, int64_t rows, const std::byte* (&windows)[k
 template <class Products>
 constexpr int kStepsPerTurn = Products::kLanes == 1 ? 2 : 1;
 
+template <class Products>
+inline Fetcher fetcherFor(const ProductCall& call, int64_t tileRows) {
+  constexpr int64_t kTurnBytes = kStepsPerTurn<Products> * Products::kLanes * kLaneBytes;
+  return {call.upcoming, call.pixels / tileRows, call.tapCount * (call.runBytes / kTurnBytes)};
+}
+
 template <class Products, bool kFetches, int kRows, int kVectors>
 inline void accumulateTile(const ProductCall& call, const std::byte* panel,
                            const std::byte* const (&windows)[kRows], Fetcher& fetcher,
@@ -109,12 +115,14 @@ inline void forEachUnderTile(Destination matrix, int64_t rows, int64_t columns, 
 template <class Products>
 constexpr bool kStoresBareSums = std::is_same_v<Products, WordProducts<typename Products::V>>;
 
-/// Computes `rows` pixels from `pixel` on.
-template <class Products, int kRows, int kVectors, bool kFetches>
+/// Computes `rows` pixels from `pixel` on. A plain tile has all its columns, starts from the bias
+/// and has no companions.
+template <class Products, int kRows, int kVectors, bool kFetches, bool kIsPlain = false>
 inline void multiplyTile(const ProductCall& call, PixelWalk& walk, Fetcher& fetcher, int64_t pixel,
                          int64_t rows, int64_t channel) {
   using V = typename Products::V;
-  const int64_t columns = atMost(call.channels - channel, kVectors * V::kLanes);
+  const int64_t columns =
+      kIsPlain ? kVectors * V::kLanes : atMost(call.channels - channel, kVectors * V::kLanes);
   const Destination result{call.result.data + pixel * call.result.pitch, call.result.pitch};
   const auto under = [&](auto visit) {
     forEachUnderTile<V, kRows, kVectors>({result.data + channel * kLaneBytes, result.pitch}, rows,
@@ -126,7 +134,7 @@ inline void multiplyTile(const ProductCall& call, PixelWalk& walk, Fetcher& fetc
   forEachOfTile<kRows, kVectors>([&](int row, int vector) {
     sums[row][vector] = Products::load(call.terms.bias + channel * kLaneBytes + vector * V::kBytes);
   });
-  if constexpr (!Products::kIsInteger) {
+  if constexpr (!Products::kIsInteger && !kIsPlain) {
     if (call.resumes) {
       under([&](int row, int vector, const std::byte* from, int64_t count) {
         sums[row][vector] = V::loadFloats(from, count);
@@ -134,7 +142,7 @@ inline void multiplyTile(const ProductCall& call, PixelWalk& walk, Fetcher& fetc
     }
   }
   for (const Source& companion : call.companions) {
-    if (companion.data) {
+    if (!kIsPlain && companion.data) {
       constexpr int kElementBytes = Products::kIsInteger ? 1 : kLaneBytes;
       fetchTile<kRows, kVectors * V::kLanes * kElementBytes>(
           {companion.data + pixel * companion.pitch + channel * kElementBytes, companion.pitch});
@@ -168,14 +176,24 @@ inline void multiplyTile(const ProductCall& call, PixelWalk& walk, Fetcher& fetc
 template <class Products, int kVectors>
 [[gnu::flatten, gnu::noinline]] void multiplyPanel(const ProductCall& __restrict call,
                                                    int64_t channel) {
+  using V = typename Products::V;
   constexpr int kRows = Products::tileRows(kVectors);
   constexpr int kLastRows = atMost((kSumsInFlight + kVectors - 1) / kVectors, kRows);
   // The tallest tiles have no general registers left for it.
   constexpr bool kFetches = kVectors > 1;
-  constexpr int64_t kTurnBytes = kStepsPerTurn<Products> * Products::kLanes * kLaneBytes;
-  Fetcher fetcher(call.upcoming, call.pixels / kRows, call.tapCount * (call.runBytes / kTurnBytes));
+  Fetcher fetcher = fetcherFor<Products>(call, kRows);
   PixelWalk walk = call.input;
   int64_t pixel = 0;
+  // With so few registers tiles are small, and the tests around their loop count.
+  if constexpr (!Products::kIsInteger && V::kIsTuned && V::kRegisters < 32 && kFetches) {
+    const bool isPlain = call.channels - channel >= kVectors * V::kLanes && !call.resumes &&
+                         !call.companions[0].data;
+    for (; isPlain && pixel + kRows <= call.pixels; pixel += kRows) {
+      multiplyTile<Products, kRows, kVectors, kFetches, true>(call, walk, fetcher, pixel, kRows,
+                                                              channel);
+      fetcher.endTile();
+    }
+  }
   if constexpr (kLastRows < kRows) {
     for (; pixel + kRows <= call.pixels; pixel += kRows) {
       multiplyTile<Products, kRows, kVectors, kFetches>(call, walk, fetcher, pixel, kRows, channel);

@@ -46,5 +46,13 @@ template <class V>
   }
 }
 
+/// For products of bytes that take unsigned inputs.
+template <class V>
+void installUnsignedStaging(ProductKernels& table) {
+  table.byteOffset = -INT8_MIN;
+  table.stage[static_cast<int>(Conversion::offset)] = stageBytes<V, -INT8_MIN>;
+  table.stage[static_cast<int>(Conversion::centre)] = stageCentred<V>;
+}
+
 }  // namespace
 }  // namespace quench::kernels

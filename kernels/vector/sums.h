@@ -50,6 +50,11 @@ template <class V>
   });
 }
 
+/// Whether scaled sums need a narrower's `limit` before its `pack`.
+inline bool needsLimit(const ChannelTerms& terms, const Finish& finish) {
+  return !terms.scalesDown || finish.high < INT8_MAX;
+}
+
 template <class Vectors>
 struct IntegerSums {
   using V = Vectors;
@@ -77,7 +82,7 @@ struct IntegerSums {
       scaled[row][vector] = V::toFloats(sums[row][vector]) * V::loadFloats(scale, V::kLanes);
     });
     const typename V::Narrower narrower(finish);
-    if (!terms.scalesDown || finish.high < INT8_MAX) [[unlikely]] {
+    if (needsLimit(terms, finish)) [[unlikely]] {
       forEachOfTile<kRows, kVectors>(
           [&](int row, int vector) { scaled[row][vector] = narrower.limit(scaled[row][vector]); });
     }

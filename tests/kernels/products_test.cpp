@@ -108,6 +108,25 @@ TEST(Depthwise, AgreesOnSquareWindows) {
   });
 }
 
+// A kernel may keep the sums of 48 pixels at a time, and carry its window from one lot to the next.
+TEST(Depthwise, AgreesOnLongRowsInEveryResultType) {
+  forEachSeed(36, [](WorkedGraph& worked, int seed) {
+    const int64_t stride = 1 + seed % 2;
+    ops::Window window = ops::Window::dense(2);
+    window.strides = {stride, stride};
+    window.padsBefore = {1, worked.between(0, 3)};
+    window.padsAfter = {1, worked.between(0, 3)};
+    const ElementType result = std::array{i8, i16, f32}[seed % 3];
+    const ops::Rescale rescale{
+        {worked.zeroPoint()}, {}, result, result == f32 ? 0 : worked.zeroPoint()};
+    const auto channels = worked.oneOf<int64_t>({16, 24, 35});
+    const int64_t width = stride * (worked.oneOf({46, 94}) + worked.between(0, 4));
+    worked.applyWeighted(ops::Conv{window, channels, rescale},
+                         worked.input(i8, {1, 3, width, channels}), {channels, 3, 3, 1});
+    expectKernelAgrees(worked, "depthwise");
+  });
+}
+
 TEST(TransposedConvolution, AgreesOnAnyWindowAndGroups) {
   sweep(50, [](WorkedGraph& worked, ElementType element) {
     Sliding sliding(worked, 9);

@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
+#include "base/byte_count.h"
 #include "driver/cli/command_line.h"
 #include "driver/execution/engine.h"
-#include "driver/options/byte_count.h"
 #include "driver/options/options.h"
 
 namespace quench::cli {
@@ -25,7 +25,7 @@ template <class Count>
 void addByteCount(const Command& command, const std::string& name, Count& target,
                   const std::string& help) {
   command.add(name, "BYTES", help, [name, &target](const std::string& value) -> Status {
-    QUENCH_ASSIGN(target, within(driver::parseByteCount(value), name));
+    QUENCH_ASSIGN(target, within(parseByteCount(value), name));
     return {};
   });
 }

@@ -5,8 +5,8 @@
 
 #include "llvm/ADT/StringExtras.h"
 
+#include "base/byte_count.h"
 #include "data/npy.h"
-#include "driver/options/byte_count.h"
 #include "driver/options/cpu_option.h"
 
 namespace quench::driver {

@@ -131,8 +131,8 @@ Status print(std::string_view lines) {
 /// Gives the exit status.
 Result<int> run(std::span<char* const> arguments) {
   QUENCH_ASSIGN(const Request request, parseRequest(arguments));
-  if (request.help) {
-    QUENCH_TRY(print(usage()));
+  if (request.help || request.version) {
+    QUENCH_TRY(print(request.help ? usage() : "quench-replay " QUENCH_VERSION "\n"));
     return 0;
   }
   const std::string name = request.file == "-" ? "standard input" : request.file;

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/byte_count.h"
+
 namespace quench::golden {
 namespace {
 
@@ -26,6 +28,15 @@ struct Option {
 template <bool Request::* kSwitch>
 Status turnOn(Text, Request& request) {
   request.*kSwitch = true;
+  return {};
+}
+
+/// No folder means no cache.
+Status setCacheFolder(Text folder, Request& request) {
+  std::optional<std::string>& chosen = request.model.cacheFolder;
+  QUENCH_REQUIRE(!chosen || chosen->empty() == folder.empty(), "it excludes ",
+                 folder.empty() ? "--cache-dir" : "--no-cache");
+  chosen = folder;
   return {};
 }
 
@@ -67,6 +78,22 @@ constexpr Option kOptions[] = {
        request.model.regions = runtime::RegionUse::portable;
        return Status();
      }},
+    {"--exclusive-fast-memory", false,
+     [](Text, Request& request) {
+       request.model.holdsFastMemory = true;
+       return Status();
+     }},
+    {"--max-scratch", true,
+     [](Text value, Request& request) -> Status {
+       QUENCH_ASSIGN(request.model.maxScratch, parseByteCount(value));
+       return {};
+     }},
+    {"--cache-dir", true,
+     [](Text value, Request& request) -> Status {
+       QUENCH_REQUIRE(!value.empty(), "give a folder");
+       return setCacheFolder(value, request);
+     }},
+    {"--no-cache", false, setCacheFolder},
     {"--seconds", true,
      [](Text value, Request& request) -> Status {
        constexpr double kDay = 86400;
@@ -74,6 +101,7 @@ constexpr Option kOptions[] = {
        return {};
      }},
     {"--json", false, turnOn<&Request::json>},
+    {"--version", false, turnOn<&Request::version>},
     {"--help", false, turnOn<&Request::help>},
     {"-h", false, turnOn<&Request::help>},
 };
@@ -94,8 +122,14 @@ Usage: quench-replay FILE [OPTIONS]
   --target-option KEY=VALUE
                         A device option, with TARGET. before it for one target
   --portable            Run regions on the CPU, without their devices
+  --exclusive-fast-memory
+                        Share the device's fast memory with no other model
+  --max-scratch BYTES   Refuse a region that needs more device scratch
+  --cache-dir DIR       Where compiled device programs are kept
+  --no-cache            Neither read nor keep compiled device programs
   --seconds SECONDS     How long to time the model, or 0 for only the check. The default is 1
   --json                Print one JSON object
+  --version             Print the version of Quench that it was built from
 
 The exit status is 0 if the results agree, 1 if they differ, and 2 for bad usage or input.
 Example: ssh board ./quench-replay - --threads 4 < model.qg
@@ -126,7 +160,7 @@ Result<Request> parseRequest(std::span<char* const> arguments) {
     }
     QUENCH_TRY(within(option->set(value, request), name));
   }
-  QUENCH_REQUIRE(request.help || !request.file.empty(),
+  QUENCH_REQUIRE(request.help || request.version || !request.file.empty(),
                  "give a golden file or an artifact, or - for standard input; see --help");
   return request;
 }

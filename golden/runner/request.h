@@ -20,6 +20,7 @@ struct Request {
   double seconds = 1;
   bool json = false;
   bool help = false;
+  bool version = false;
 };
 
 std::string_view usage();

@@ -7,6 +7,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/byte_count.h"
 #include "python/native/buffer.h"
 #include "python/native/gil.h"
 #include "python/native/models.h"
@@ -79,6 +80,10 @@ nb::list describe(const std::vector<Port>& ports) {
     descriptions.append(port.describe());
   }
   return descriptions;
+}
+
+int64_t byteCount(const nb::bytes& word) {
+  return unwrap(parseByteCount({word.c_str(), word.size()}));
 }
 
 struct Options {
@@ -301,6 +306,7 @@ NB_MODULE(_native, module) {
   using quench::python::Options;
   // A daemon thread may rightly hold a session when the interpreter ends.
   nb::set_leak_warnings(false);
+  module.def("byte_count", &quench::python::byteCount, "word"_a);
   nb::class_<Options>(module, "Options")
       .def(nb::init<bool, int, std::string, bool, bool, std::string, std::vector<std::string>, bool,
                     std::optional<int64_t>, const std::optional<nb::bytes>&>(),

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 # The name, type, smallest and largest shape, scale and zero point.
 _Port: TypeAlias = tuple[str, np.dtype[Any], tuple[int, ...], tuple[int, ...], float | None, int]
 
+def byte_count(word: bytes) -> int:
+    """Reads a size as the command line does, such as `1.5MB`."""
+
 class Options:
     def __init__(
         self,

@@ -38,7 +38,7 @@ class Session:
         target_option: The targets' device options, by "KEY" or "TARGET.KEY".
         portable: Run regions on the CPU, without their devices.
         exclusive_fast_memory: Share the device's fast memory with no other model.
-        max_scratch: Refuse a region that needs more bytes of device scratch.
+        max_scratch: Refuse a region that needs more device scratch, such as 4096 or "2MiB".
         cache_dir: Where compiled device programs are kept.
         no_cache: Neither read nor keep them.
 
@@ -61,7 +61,7 @@ class Session:
         target_option: Mapping[str, object] | None = None,
         portable: bool = False,
         exclusive_fast_memory: bool = False,
-        max_scratch: int | None = None,
+        max_scratch: int | str | None = None,
         cache_dir: StrPath | None = None,
         no_cache: bool = False,
     ) -> None:
@@ -69,8 +69,6 @@ class Session:
         sleeps = _choose("wait", wait, "spin", "sleep")
         if simulates and (threads != 1 or affinity is not None or sleeps):
             raise OptionError("threads, affinity and wait are for the runtime", "engine")
-        if max_scratch is not None:
-            max_scratch = _count("max_scratch", max_scratch, 2**63)
         options = {
             "simulates": simulates,
             "threads": _count("threads", threads, 2**31),
@@ -80,7 +78,7 @@ class Session:
             "device": "".join(_words("device", "INDEX,...", device)),
             "target_options": _words("target_option", "KEY=VALUE", target_option),
             "exclusive_fast_memory": _switch("exclusive_fast_memory", exclusive_fast_memory),
-            "max_scratch": max_scratch,
+            "max_scratch": None if max_scratch is None else _size("max_scratch", max_scratch),
             "cache_dir": _cache_dir(cache_dir, no_cache),
         }
         self.__setstate__((path_or_bytes(artifact), options))
@@ -183,6 +181,15 @@ def _count(keyword: str, value: object, limit: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or not 0 <= value < limit:
         raise OptionError(f"{keyword}: expected a count, but got {value!r}", keyword)
     return int(value)
+
+
+def _size(keyword: str, value: object) -> int:
+    if not isinstance(value, str):
+        return _count(keyword, value, 2**63)
+    try:
+        return _native.byte_count(value.encode(errors="replace"))
+    except InputError as error:
+        raise OptionError(f"{keyword}: {error}", keyword) from None
 
 
 def _switch(keyword: str, value: object) -> bool:

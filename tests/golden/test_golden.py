@@ -193,11 +193,20 @@ def test_bad_input_is_refused_with_its_cause(quench, replay):
         (("model.qg", "--threads", "1.5"), b"", "--threads: '1.5' is not a whole number"),
         (("model.qg", "--seconds", "nan"), b"", "--seconds: 'nan' is not a number"),
         (("model.qg", "--seconds"), b"", "--seconds needs a value"),
+        (
+            ("model.qg", "--no-cache", "--cache-dir", "c"),
+            b"",
+            "--cache-dir: it excludes --no-cache",
+        ),
+        (("model.qg", "--cache-dir="), b"", "--cache-dir: give a folder"),
+        (("model.qg", "--max-scratch", "1M"), b"", "'1M' is not a size"),
+        (("model.qg", "--exclusive-fast-memory"), b"", "fast memory"),
         (("model.qg", "--fast"), b"", "there is no option --fast"),
         (("model.qg", "model.qm"), b"", "give one file"),
     ]:
         assert cause in replay(*arguments, stdin=stdin, status=BAD_INPUT)
     assert "Example: " in replay("--help")
+    assert replay("--version").split() == ["quench-replay", quench("--version").stdout.split()[1]]
     assert "overwrite" in quench.refusal("golden", "model.qm", "-o", "model.qm")
     assert "--data" in quench.refusal(*GOLDEN, "--data", "x.npy", "--seed", 1)
     assert "quench compile" in quench.refusal("golden", "model.onnx", "-o", "model.qg")

@@ -177,6 +177,8 @@ def test_bad_artifacts_and_options_are_refused(int8, fashion):
         (int8, {"engine": "gpu"}, "'gpu' is not one of runtime, simulator"),
         (int8, {"threads": -1}, "expected a count"),
         (int8, {"threads": True}, "expected a count"),
+        (int8, {"max_scratch": "1M"}, "max_scratch: '1M' is not a size"),
+        (int8, {"max_scratch": "1.5 MiB"}, "a cap on device scratch is asked for"),
         (int8, {"threads": 2000}, "outside 0..1024"),
         (int8, {"wait": "nap"}, "'nap' is not one of spin, sleep"),
         (int8, {"affinity": "middle"}, "middle"),

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.support.command import Quench
+from tests.support.command import BAD_INPUT, Quench
 from tests.support.installation import BUILD
 from tests.support.mishaps import KILLED, bound_by_permissions, contents_of, disk_full_at, killed_at
 from tests.support.onnx_graph import Graph
@@ -266,6 +266,18 @@ def test_golden_vectors_are_replayed_on_the_device(quench):
         assert (report["difference"]["first_op"], report["difference"]["kernel"]) == (1, "negator")
     flags = ("--portable", "--affinity", "all", "--wait", "sleep")
     assert replay.assert_agrees("model.qg", *flags, QUENCH_PLUGIN_PATH="")["devices"] == []
+
+
+def test_a_replay_takes_the_options_for_memory_and_the_cache(quench):
+    offload(quench, "--fast-memory", 500)
+    quench("golden", "model.qm", "-o", "model.qg")
+    replay = Replay(quench.folder)
+    replay.assert_agrees("model.qg", "--no-cache", "--max-scratch", "0.3kB")
+    assert not (quench.folder / "cache").exists()
+    for entries, flags in enumerate([(), ("--exclusive-fast-memory",)], 1):
+        replay.assert_agrees("model.qg", "--cache-dir", "other", *flags)
+        assert len(contents_of(quench.folder / "other")) == entries
+    assert "cap is 299" in replay("model.qg", "--max-scratch", 299, status=BAD_INPUT)
 
 
 def test_targets_lists_the_cpu_and_each_plugin_with_its_devices_and_options(quench, plugins):

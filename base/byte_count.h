@@ -6,10 +6,10 @@
 
 #include "base/result.h"
 
-namespace quench::driver {
+namespace quench {
 
 /// Such as `4096`, `1.5MB` or `256KiB`. The unit's case does not matter, and a part of a byte is
 /// dropped.
 Result<int64_t> parseByteCount(std::string_view word);
 
-}  // namespace quench::driver
+}  // namespace quench

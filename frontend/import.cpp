@@ -3,8 +3,6 @@
 #include "mlir/IR/Verifier.h"
 #include "onnx/onnx_pb.h"
 
-#include "data/conversion.h"
-#include "data/onnx_tensor.h"
 #include "frontend/builder.h"
 #include "frontend/scope.h"
 
@@ -28,20 +26,12 @@ void checkShape(const DeclaredInput& input, const ops::Tensor& tensor) {
 
 void bindInputs(Scope& scope, Builder& builder, OnnxModel& model, const ImportOptions& options) {
   for (const auto& [name, tensor] : options.constants) {
-    // An input that has an initializer may be overridden, so it is looked for among them all.
-    const auto& all = model.proto().graph().input();
-    const auto declared = std::ranges::find(all, name, &onnx::ValueInfoProto::name);
-    require(declared != all.end(), "--const names '", name,
-            "', which is not an input of the model");
     const auto input = std::ranges::find(model.inputs(), name, &DeclaredInput::name);
     if (input != model.inputs().end()) {
       checkShape(*input, tensor);
     }
-    const auto element = data::elementTypeFromOnnx(declared->type().tensor_type().elem_type());
-    const Result<ops::Tensor> converted =
-        data::convertElements(tensor, element.ok() ? *element : tensor.element());
     builder.setNode(name);
-    scope.bind(name, builder.constant(orRefuse(within(converted, "--const ", name))));
+    scope.bind(name, builder.constant(orRefuse(model.asDeclared(name, tensor))));
   }
   for (const DeclaredInput& input : model.inputs()) {
     if (!options.constants.contains(input.name)) {

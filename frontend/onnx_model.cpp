@@ -5,6 +5,7 @@
 #include "llvm/ADT/StringSet.h"
 #include "onnx/onnx_pb.h"
 
+#include "data/conversion.h"
 #include "data/files.h"
 #include "data/onnx_tensor.h"
 #include "frontend/model_size.h"
@@ -104,6 +105,18 @@ Status OnnxModel::parse(const std::string& bytes) {
   QUENCH_ASSIGN(sha256_, hashSource(bytes, *proto_, path_));
   fileBytes_ = std::ssize(bytes);
   return {};
+}
+
+Result<ops::Tensor> OnnxModel::asDeclared(const std::string& input,
+                                          const ops::Tensor& value) const {
+  // An input that has an initializer may be overridden, so it is looked for among them all.
+  const auto& all = proto_->graph().input();
+  const auto declared = std::ranges::find(all, input, &onnx::ValueInfoProto::name);
+  QUENCH_REQUIRE(declared != all.end(), "--const names '", input,
+                 "', which is not an input of the model");
+  const auto element = data::elementTypeFromOnnx(declared->type().tensor_type().elem_type());
+  return within(data::convertElements(value, element.ok() ? *element : value.element()), "--const ",
+                input);
 }
 
 Status OnnxModel::dropInputsUnusedBy(std::span<const std::string> outputs,

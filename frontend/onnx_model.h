@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "ops/element_type.h"
+#include "ops/tensor.h"
 
 namespace onnx {
 class ModelProto;
@@ -46,6 +46,8 @@ class OnnxModel {
   /// Forgets the inputs that these tensors do not depend on, except those in `kept`.
   Status dropInputsUnusedBy(std::span<const std::string> outputs,
                             std::span<const std::string> kept = {});
+  /// A fixed value for an input, in the type that the model declares for that.
+  Result<ops::Tensor> asDeclared(const std::string& input, const ops::Tensor& value) const;
   /// Of the file and its external data: see `hashSource`.
   const std::string& sha256() const { return sha256_; }
   int64_t fileBytes() const { return fileBytes_; }

@@ -16,15 +16,17 @@ namespace {
 constexpr double kTimingSeconds = 0.1;
 
 /// The values that the artifact records, and those that the user gives again.
-Result<std::map<std::string, ops::Tensor>> matchConstants(const artifact::Program& program,
+Result<std::map<std::string, ops::Tensor>> matchConstants(const frontend::OnnxModel& model,
+                                                          const artifact::Program& program,
                                                           const CompareRequest& request) {
   std::map<std::string, ops::Tensor> constants = recordedConstants(program.provenance.options);
   for (const auto& [name, given] : request.constants) {
-    const auto [recorded, isNew] = constants.try_emplace(name, given);
-    QUENCH_REQUIRE(
-        isNew || std::ranges::equal(realValues(recorded->second), realValues(given), isSame),
-        "--const ", name, ": ", request.artifact.string(),
-        " was compiled with another value; leave the option out");
+    const ops::Tensor& recorded = constants.try_emplace(name, given).first->second;
+    QUENCH_ASSIGN(const ops::Tensor before, model.asDeclared(name, recorded));
+    QUENCH_ASSIGN(const ops::Tensor now, model.asDeclared(name, given));
+    QUENCH_REQUIRE(std::ranges::equal(before.view().bytes(), now.view().bytes()), "--const ", name,
+                   ": ", request.artifact.string(),
+                   " was compiled with another value; leave the option out");
   }
   return constants;
 }
@@ -35,7 +37,7 @@ Result<frontend::ImportOptions> matchPorts(frontend::OnnxModel& model,
                                            const CompareRequest& request) {
   const ops::Graph& graph = program.graph;
   frontend::ImportOptions options;
-  QUENCH_ASSIGN(options.constants, matchConstants(program, request));
+  QUENCH_ASSIGN(options.constants, matchConstants(model, program, request));
   options.maxPasses = recordedMaxPasses(program.provenance.options);
   const std::optional<ops::Extents> imageShape =
       program.image.frame ? recordedImageShape(program.provenance.options) : std::nullopt;

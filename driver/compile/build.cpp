@@ -27,9 +27,11 @@ namespace fs = std::filesystem;
 constexpr std::string_view kCompiler = "quench " QUENCH_VERSION;
 
 /// Saved statistics hold it, so it must stay as it is.
-uint64_t hashOf(const std::map<std::string, ops::Tensor>& constants) {
+Result<uint64_t> hashOf(const std::map<std::string, ops::Tensor>& constants,
+                        const frontend::OnnxModel& model) {
   uint64_t sum = 0;
-  for (const auto& [name, value] : constants) {
+  for (const auto& [name, given] : constants) {
+    QUENCH_ASSIGN(const ops::Tensor value, model.asDeclared(name, given));
     const std::span<const std::byte> bytes = value.view().bytes();
     const llvm::StringRef chars(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     sum += llvm::xxh3_64bits(text(name, '=', llvm::xxh3_64bits(chars)));
@@ -59,9 +61,10 @@ Result<std::vector<std::string>> findOutputs(std::span<const std::string> values
 
 Result<Build> fromOnnx(const fs::path& path, const CompileOptions& options, Reporter& reporter) {
   QUENCH_ASSIGN(frontend::OnnxModel onnx, frontend::OnnxModel::load(path));
+  QUENCH_ASSIGN(const uint64_t constantsHash, hashOf(options.constants, onnx));
   Build build{
       .checkpoint = {.sourceBytes = onnx.fileBytes(),
-                     .constantsHash = hashOf(options.constants),
+                     .constantsHash = constantsHash,
                      .image = options.image,
                      .provenance = {std::string(kCompiler), onnx.sha256(), recordImport(options)}}};
   build.checkpoint.states = options.states;

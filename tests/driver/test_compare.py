@@ -131,6 +131,18 @@ def test_a_constant_other_than_the_artifacts_is_refused(quench):
     assert "compiled with another value" in quench.refusal(*command, "b=other.npy")
 
 
+def test_integer_constants_that_one_float_would_hold_are_told_apart(quench):
+    graph = Graph()
+    inputs = [graph.input([1], name, onnx.TensorProto.INT64) for name in "xb"]
+    graph.output(graph.op("Add", *inputs))
+    for offset in (0, 1):
+        np.save(quench.folder / f"{offset}.npy", [2**40 + offset])
+    quench.compile(graph, None, "--const", "b=0.npy")
+    command = (*COMPARE, "0.npy", "--const")
+    quench(*command, "b=0.npy")
+    assert "compiled with another value" in quench.refusal(*command, "b=1.npy")
+
+
 def test_a_classifier_with_a_range_of_batches_takes_labels_and_says_how_it_read_the_rows(quench):
     graph = Graph()
     graph.output(graph.op("Relu", graph.input(["batch", 3])))

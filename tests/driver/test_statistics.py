@@ -161,3 +161,8 @@ def test_statistics_for_another_constant_or_preprocessing_are_refused(quench, si
     assert "--const" in quench.refusal(*command, "k=2.npy", "--mean", 9)
     assert "another --mean" in quench.refusal(*command, "k=1.npy")
     quench(*command, "k=1.npy", "--mean", 9)
+    # What counts is the value that the model sees, and not the file's bytes.
+    np.save(quench.folder / "wide.npy", np.arange(size, dtype=np.float64))
+    quench(*command, "k=wide.npy", "--mean", 9)
+    np.save(quench.folder / "bits.npy", np.arange(size, dtype=np.float32).view(np.int32))
+    assert "--const" in quench.refusal(*command, "k=bits.npy", "--mean", 9)

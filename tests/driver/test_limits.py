@@ -1,6 +1,7 @@
 """Input past a limit of docs/limits.md is refused by that limit, within 2 GB of address space."""
 
 import io
+import json
 import struct
 import subprocess
 import zipfile
@@ -281,6 +282,14 @@ def test_a_loop_shares_the_constants_of_its_body(tmp_path):
     done = capped(tmp_path, "compile", "model.onnx", "-o", "saved.mlirbc", "--save-after", "import")
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "saved.mlirbc").stat().st_size < 2 * table.ByteSize()
+
+
+def test_the_values_under_a_long_json_key_share_it(tmp_path):
+    """Each value knows its path, for messages. A copy for each would take 10 GB."""
+    (tmp_path / "model.onnx").write_bytes(high_rank(1))
+    (tmp_path / "rules.json").write_text(json.dumps({"k" * 10**5: [0] * 10**5}))
+    done = capped(tmp_path, "compile", "model.onnx", "-o", "model.qm", "--tuning", "rules.json")
+    assert_refused(done, "rules.json")
 
 
 def test_a_model_file_of_2_gib_is_refused_unread(tmp_path):

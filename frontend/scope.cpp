@@ -23,11 +23,12 @@ void addOpsets(const List& imports, std::map<std::string, int64_t>& opsets) {
   }
 }
 
-int64_t countNodes(const onnx::GraphProto& graph) {
-  int64_t count = graph.node_size();
-  for (const onnx::NodeProto& node : graph.node()) {
+/// Of the graph that an attribute may hold. As in a scope, each graph counts as a node too.
+int64_t countNodes(const onnx::AttributeProto& holder) {
+  int64_t count = holder.has_g() ? holder.g().node_size() + 1 : 0;
+  for (const onnx::NodeProto& node : holder.g().node()) {
     for (const onnx::AttributeProto& attribute : node.attribute()) {
-      count += countNodes(attribute.g());
+      count += countNodes(attribute);
     }
   }
   return count;
@@ -46,7 +47,7 @@ void resolveReferences(NodeList& nodes, const llvm::StringMap<const onnx::Attrib
         ++attribute;
       } else if (const onnx::AttributeProto* value = given.lookup(attribute->ref_attr_name())) {
         // Each call in a chain could double a graph that it passes on.
-        context.addNodes(countNodes(value->g()));
+        context.addNodes(countNodes(*value));
         const std::string name = attribute->name();
         *attribute = *value;
         attribute++->set_name(name);

@@ -122,6 +122,23 @@ def test_a_size_of_one_broadcasts(quench):
     assert "do not broadcast" in message
 
 
+@pytest.mark.parametrize("product", ["Mul(power, power)", "ReduceProd<keepdims = 0>(twice)"])
+def test_a_product_of_sizes_with_too_many_terms_is_left_to_the_run(quench, product):
+    """The eighth power of a sum of four sizes has 165 terms, which are too many to square."""
+    model = parse(f"""g (float[a, b, c, d] x) => (int64 y) <int64[1] two = {{2}}> {{
+        sizes = Shape(x)
+        total = ReduceSum<keepdims = 0>(sizes)
+        square = Mul(total, total)
+        fourth = Mul(square, square)
+        power = Mul(fourth, fourth)
+        twice = Expand(power, two)
+        y = {product}
+    }}""")
+    samples = [{"x": np.zeros(shape, np.float32)} for shape in ((1, 1, 1, 1), (2, 1, 2, 1))]
+    compile_model(quench, model, *(f"--dim={name}=1..2" for name in "abcd"))
+    assert [result["y"] for result in size_sweep.run_all(quench, samples)] == [4**16, 6**16]
+
+
 def test_a_size_out_of_range_is_refused_with_the_range(quench):
     compile_model(quench, segmenter(0), *IMAGE)
     assert "f32[1..2, 3, 4..40, 4..70]" in refusal(quench, *noise((1, 3, 41, 8)))

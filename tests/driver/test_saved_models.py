@@ -1,9 +1,12 @@
 """--save-after, and compiles that go on from its file."""
 
+import subprocess
+
 import numpy as np
 import onnx
 import pytest
 
+from benchmarks.product import program
 from tests.support.onnx_graph import Graph
 
 IMPORTING = ("--dim", "height=8", "--const", "gain=gain.npy")
@@ -109,3 +112,20 @@ def test_a_damaged_file_and_that_of_another_version_are_refused(quench):
     # What follows the header may be anything that a later dialect has.
     newer = whole[:5] + b"quench 9.0.0 0123456789abcdef\0 and more"
     assert "was saved by quench 9.0.0, but this is quench" in refusal(newer)
+
+
+def test_a_record_of_options_that_nests_without_end_keeps_its_shallow_part(quench):
+    """Copying or printing all of it would overflow the stack."""
+    save(quench, "import", *IMPORTING)
+    command = [program("quench-opt").resolve(), "saved.mlirbc"]
+    text = subprocess.check_output(command, cwd=quench.folder, text=True)
+    deep = 'options = "{\\22deep\\22:' + "[" * 10**6 + "]" * 10**6 + ","
+    (quench.folder / "deep.mlir").write_text(text.replace('options = "{', deep))
+    subprocess.run(
+        [command[0], "deep.mlir", "--emit-bytecode", "-o", "deep.mlirbc"],
+        cwd=quench.folder,
+        check=True,
+    )
+    options = quench.json("compile", "deep.mlirbc", "-o", "model.qm")["options"]
+    assert str(options["deep"]) == "[" * 16 + "]" * 16
+    assert "gain" in options["const"]

@@ -1,7 +1,10 @@
-// Replaces the global `operator new` of this test program, to count its calls.
+// Replaces the functions with which this test program allocates, to count their calls.
 #include <atomic>
+#include <cerrno>
 #include <cstdlib>
 #include <new>
+
+#include <malloc.h>
 
 #include "runtime/schedule.h"
 #include "tests/runtime/mock_device.h"
@@ -23,6 +26,19 @@ void* operator new(size_t size) {
   }
   throw std::bad_alloc();
 }
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the library's are reserved.
+extern "C" int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
+  ++allocations;
+  *memory = memalign(alignment, size);
+  return *memory ? 0 : ENOMEM;
+}
+void* operator new(size_t size, std::align_val_t alignment) {
+  if (void* memory = nullptr; posix_memalign(&memory, static_cast<size_t>(alignment), size) == 0) {
+    return memory;
+  }
+  throw std::bad_alloc();
+}
+void operator delete(void* memory, std::align_val_t) noexcept { std::free(memory); }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 #endif

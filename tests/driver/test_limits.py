@@ -16,6 +16,7 @@ from PIL import Image
 from benchmarks.product import program
 from tests.frontend.cases import Case
 from tests.support.command import BAD_INPUT
+from tests.support.installation import is_sanitized
 from tests.support.onnx_graph import Graph
 
 MEMORY_CAP = 2_000_000_000
@@ -23,7 +24,9 @@ TRUE = helper.make_tensor("true", TensorProto.BOOL, [], [True])
 
 
 def capped(folder, *arguments):
-    command = ["prlimit", f"--as={MEMORY_CAP}", program().resolve(), *arguments]
+    """A sanitizer reserves terabytes of addresses, so with one only the refusals are tested."""
+    cap = [] if is_sanitized() else ["prlimit", f"--as={MEMORY_CAP}"]
+    command = [*cap, program().resolve(), *arguments]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 

@@ -5,7 +5,7 @@ import onnxruntime
 import pytest
 from PIL import Image
 
-from tests.support.installation import BUILD, cache_of
+from tests.support.installation import is_sanitized
 from tests.support.manual import follow
 
 
@@ -31,7 +31,7 @@ def test_only_the_static_program_does_without_the_shared_library(installation, b
     assert "libquench_runtime" not in installation.run("readelf", "-d", built / "classify_static")
 
 
-@pytest.mark.skipif(bool(cache_of(BUILD)["QUENCH_SANITIZERS"]), reason="these link dynamically")
+@pytest.mark.skipif(is_sanitized(), reason="these link dynamically")
 def test_pkg_config_has_all_that_a_static_link_needs(installation, root, built):
     flags = installation.run("pkg-config", "--static", "--cflags", "--libs", "quench").split()
     source = root / "examples/classify/classify.c"

@@ -15,6 +15,10 @@ def cache_of(build):
     return dict(re.findall(r"^([\w-]+):\w+=(.*)$", (build / "CMakeCache.txt").read_text(), re.M))
 
 
+def is_sanitized():
+    return bool(cache_of(BUILD)["QUENCH_SANITIZERS"])
+
+
 class Installation:
     """It is moved after it is installed, so nothing can rely on the prefix that it was given."""
 

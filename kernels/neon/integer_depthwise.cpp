@@ -8,7 +8,7 @@ using Ints = Vectors::Ints;
 
 /// i8 or i16, multiplied as i16. `smlal` widens each product by itself, so nothing is stacked.
 template <class Element>
-struct WordInput : neon::EightChannels<IntegerSums<Vectors>, Vectors::kBytes> {
+struct EightWords : neon::EightChannels<IntegerSums<Vectors>, Vectors::kBytes> {
   static constexpr int kBytes = sizeof(Element);
   static constexpr int kSlots = 1;
   static constexpr bool kIsCommon = kBytes == 1;
@@ -31,8 +31,8 @@ struct WordInput : neon::EightChannels<IntegerSums<Vectors>, Vectors::kBytes> {
 
 template <>
 void installIntegerDepthwise<InstructionSet::neon>(DepthwiseKernels& table) {
-  table.depthwise.i8 = chooseDepthwise<WordInput<int8_t>>;
-  table.depthwise.i16 = chooseDepthwise<WordInput<int16_t>>;
+  table.depthwise.i8 = chooseDepthwise<EightWords<int8_t>>;
+  table.depthwise.i16 = chooseDepthwise<EightWords<int16_t>>;
 }
 
 }  // namespace quench::kernels

@@ -12,6 +12,7 @@ import onnx
 import pytest
 
 from benchmarks import catalog, product
+from tests.compatibility import frozen
 from tests.driver.random_cnn import RandomCnn
 from tests.support.command import BAD_INPUT
 from tests.support.onnx_graph import Graph
@@ -119,6 +120,21 @@ def test_the_other_precisions_agree(quench, precision):
     for instruction_set, kernels in replay_everywhere(quench).items():
         for op, kernel in zip(summary["ops"], kernels, strict=True):
             assert not re.fullmatch(PRODUCT, op["kind"]) or kernel.startswith(instruction_set)
+
+
+@pytest.mark.parametrize(
+    "artifact", sorted(frozen.ARTIFACTS.glob("*.qm")), ids=lambda path: path.stem
+)
+def test_a_frozen_artifact_agrees(quench, artifact):
+    """tests/compatibility holds the simulator to the results that each first gave."""
+    summary = frozen.read_json(artifact.with_suffix(".json"))["inspect"]
+    samples = frozen.read_samples(artifact.with_suffix(".npz"), "input")
+    if summary["stripped"]:
+        pytest.skip("only its device can run it")
+    # Noise could be an index that is out of range.
+    data = () if frozen.PHOTO in samples[0] else ("--data", quench.save("data.npz", samples[0]))
+    quench("golden", artifact, "-o", "model.qg", *data)
+    replay_everywhere(quench, "--portable")
 
 
 @pytest.fixture

@@ -29,7 +29,8 @@ def public_names(scope):
 def test_the_stub_has_the_native_modules_classes_methods_and_parameters():
     tree = ast.parse((REPOSITORY / "python" / "quench" / "_native.pyi").read_text())
     stubs = [node for node in tree.body if isinstance(node, ast.ClassDef)]
-    assert {stub.name for stub in stubs} == public_names(_native)
+    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+    assert {stub.name for stub in (*stubs, *functions)} == public_names(_native)
     for stub in stubs:
         actual = getattr(_native, stub.name)
         assert {method.name for method in stub.body} == {"__init__", *public_names(actual)}

@@ -54,17 +54,16 @@ template <class Products, int kVectors>
         }
       });
       to += kHeight * pitch;
-      left -= kHeight;
       if constexpr (kFetches) {
         fetcher.endTile();
       }
     };
     if constexpr (kLastRows < kRows) {
-      while (left >= kRows) {
+      for (; left >= kRows; left -= kRows) {
         sumTile.template operator()<kRows>(kRows);
       }
     }
-    while (left > 0) {
+    for (; left > 0; left -= kLastRows) {
       sumTile.template operator()<kLastRows>(atMost(left, kLastRows));
     }
     if (call.pixelBias) {

@@ -44,7 +44,9 @@ function(quench_emulate set)
   target_include_directories(${target} SYSTEM BEFORE PRIVATE kernels/emulation)
   target_compile_definitions(${target} PRIVATE
     QUENCH_TARGET=${set} QUENCH_EMULATED_AS=emulated_${set})
-  target_compile_options(${target} PRIVATE -O1 -fno-inline -Wno-psabi)
+  # SIMDe casts floats that are out of range, for which the real instruction has a result.
+  target_compile_options(${target} PRIVATE -O1 -fno-inline -Wno-psabi
+    -fno-sanitize=float-cast-overflow)
   # The linter sees these sources through the real instruction sets.
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_link_libraries(test_kernels PRIVATE ${target})

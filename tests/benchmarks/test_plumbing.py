@@ -12,10 +12,12 @@ from benchmarks.report import Report
 from benchmarks.suite import Workload
 from benchmarks.work import Work
 from benchmarks.worker import EngineError, Worker
+from tests.support.installation import is_sanitized
 
 FASHION = Path(__file__).parents[2] / "examples" / "fashion"
 SHAPE = (1, 1, 28, 28)
 SAMPLES = results.BLOCK + 3
+LOADS_THE_RUNTIME = pytest.mark.skipif(is_sanitized(), reason="Python has no sanitizer's runtime")
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +69,7 @@ def test_outputs_are_each_samples_own_and_are_computed_once(work, workload, monk
     assert np.array_equal(first, logits[: results.BLOCK])
 
 
+@LOADS_THE_RUNTIME
 def test_our_artifacts_run_through_the_shared_library(work, workload):
     floating, integer = (artifacts.build(work, workload, each) for each in workload.precisions)
     assert floating.int8_share(artifacts.CONVOLUTIONS) == 0
@@ -84,6 +87,7 @@ def test_a_compile_that_fails_says_why(work, workload):
         artifacts.build(work, workload, "int8", "--effort", "none")
 
 
+@LOADS_THE_RUNTIME
 def test_an_engine_is_charged_for_its_own_library_alone(work, workload):
     variants = [
         artifacts.build(work, workload, "f32").variant,
@@ -93,12 +97,14 @@ def test_an_engine_is_charged_for_its_own_library_alone(work, workload):
     assert ours.import_bytes < 5e6 < theirs.import_bytes <= theirs.peak_bytes
 
 
+@LOADS_THE_RUNTIME
 def test_an_engines_error_reaches_the_caller(work, workload):
     variant = artifacts.build(work, workload, "f32").variant
     with pytest.raises(EngineError, match=r"Quench f32: .*image"):
         Worker(variant, 1, {"image": np.zeros((1, 1, 28, 27), np.float32)})
 
 
+@LOADS_THE_RUNTIME
 def test_the_sections_without_peers_pass_options_that_the_compiler_obeys(work, workload, tmp_path):
     output = Report(tmp_path / "figures.json")
     for section in (accuracy.int4, accuracy.budgets, accuracy.compile_times):

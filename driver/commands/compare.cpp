@@ -21,8 +21,11 @@ Result<std::map<std::string, ops::Tensor>> matchConstants(const frontend::OnnxMo
                                                           const CompareRequest& request) {
   std::map<std::string, ops::Tensor> constants = recordedConstants(program.provenance.options);
   for (const auto& [name, given] : request.constants) {
-    const ops::Tensor& recorded = constants.try_emplace(name, given).first->second;
-    QUENCH_ASSIGN(const ops::Tensor before, model.asDeclared(name, recorded));
+    const auto [recorded, isNew] = constants.try_emplace(name, given);
+    if (isNew) {
+      continue;
+    }
+    QUENCH_ASSIGN(const ops::Tensor before, model.asDeclared(name, recorded->second));
     QUENCH_ASSIGN(const ops::Tensor now, model.asDeclared(name, given));
     QUENCH_REQUIRE(std::ranges::equal(before.view().bytes(), now.view().bytes()), "--const ", name,
                    ": ", request.artifact.string(),

@@ -27,6 +27,11 @@ def package_folder() -> Path:
     return (program().parent.parent / "python").resolve()
 
 
+def has_package() -> bool:
+    """A build with sanitizers has none."""
+    return (package_folder() / "quench").is_dir()
+
+
 def quench(*arguments: object) -> dict[str, Any]:
     """Runs a command with --json, and gives what it printed."""
     command = [str(program()), *map(str, arguments), "--json"]

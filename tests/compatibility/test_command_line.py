@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.product import package_folder
+from benchmarks.product import has_package
 from tests.compatibility.command_line import copy_files, options_of, outcome_of
 from tests.compatibility.frozen import RELEASES, read_json
 
@@ -19,5 +19,5 @@ def test_every_option_is_still_there(release, tmp_path):
 def test_every_command_still_gives_its_status_and_each_of_its_keys(release, tmp_path):
     copy_files(tmp_path)
     for command, keys in read_json(release / "commands.json")["keys"].items():
-        if package_folder().is_dir() or "tuned" not in command:
+        if has_package() or "tuned" not in command:
             assert set(keys) - outcome_of(command, tmp_path) == set(), command

@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
-from benchmarks.product import package_folder
+from benchmarks.product import has_package
 from tests.compatibility.frozen import (
     PROJECT,
     RECURRENT,
@@ -21,7 +21,7 @@ CALIBRATED = ("--calib", "calibration.npy")
 NPU = ("--target", "npu,cpu")
 LAYERS = ("stem/conv", "body/mix", "body/depthwise", "head/logits")
 
-needs_tuner = pytest.mark.skipif(not package_folder().is_dir(), reason="no Python package is built")
+needs_tuner = pytest.mark.skipif(not has_package(), reason="no Python package is built")
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from benchmarks.product import REPOSITORY, package_folder
+from benchmarks.product import REPOSITORY, has_package
 from tests.docs import stand_ins
 from tests.docs.exceptions import EXCEPTIONS, PREPARATIONS, TUTORIALS, File, TestedBy
 from tests.support.installation import BUILD, Installation
@@ -26,7 +26,7 @@ class Programmer(Reader):
         self._variables = {}
 
     def python(self, code):
-        if not (package_folder() / "quench").is_dir():
+        if not has_package():
             pytest.skip("this build has no Python package")
         with contextlib.chdir(self.folder):
             exec(code, self._variables)

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 
-from benchmarks.product import REPOSITORY, package_folder
+from benchmarks.product import REPOSITORY, has_package
 from tests.support.command import NOT_MET, Quench
 from tests.support.onnx_graph import Graph
 from tests.support.plugins import build_plugin, replace
@@ -183,7 +183,7 @@ def test_each_command_prints_the_keys_of_its_rows(project, monkeypatch):
     assert reference.unseen() == set(TUNING)
 
 
-@pytest.mark.skipif(not (package_folder() / "quench").is_dir(), reason="needs the Python package")
+@pytest.mark.skipif(not has_package(), reason="needs the Python package")
 @pytest.mark.parametrize(("limit", "status"), [(10**9, 0), (1, NOT_MET)])
 def test_the_tuner_prints_the_keys_of_its_rows(project, limit, status):
     metrics = {"file_bytes": {"at_most": limit}}

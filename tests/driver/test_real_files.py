@@ -8,7 +8,7 @@ import onnx
 import pytest
 from PIL import ExifTags, Image
 
-from benchmarks.product import package_folder
+from benchmarks.product import has_package
 from tests.support.onnx_graph import Graph, identity
 
 FAILED_DOWNLOADS = {
@@ -140,7 +140,6 @@ def test_json_is_read_as_editors_save_it(quench, name):
 @pytest.mark.usefixtures("classifier")
 @pytest.mark.parametrize("kind", FAILED_DOWNLOADS)
 def test_a_failed_download_is_called_what_it_is(quench, kind):
-    has_tuner = (package_folder() / "quench").is_dir()
     for name, command in [
         ("bad.onnx", "compile {} -o out"),
         ("bad.qm", "inspect {}"),
@@ -152,7 +151,7 @@ def test_a_failed_download_is_called_what_it_is(quench, kind):
         ("bad.json", COMPILE + " --tuning {}"),
         ("bad.json", "compile model.onnx -o out --scheme {}"),
         ("bad.json", "run {} calibration.npz -o out"),
-        *([("bad.json", "tune {} -o out")] if has_tuner else []),
+        *([("bad.json", "tune {} -o out")] if has_package() else []),
     ]:
         (quench.folder / name).write_text(FAILED_DOWNLOADS[kind], "utf-8")
         assert f"{name}: is {kind}" in quench.refusal(*command.format(name).split()), command

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.product import REPOSITORY, package_folder
+from benchmarks.product import REPOSITORY, has_package
 from tests.support.installation import BUILD, Installation, cache_of
 from tests.support.plugins import cc
 
@@ -18,7 +18,7 @@ TOOLCHAIN = re.compile(r"(libc6|linux-libc|lib(stdc\+\+-|gcc-|clang-common-|pyth
 DECLARATIONS = re.compile(r"(libjpeg.*|libpng|libzip|zlib1g)-dev")
 
 pytestmark = pytest.mark.skipif(not shutil.which("dpkg-query"), reason="it asks Debian's packages")
-needs_module = pytest.mark.skipif(not package_folder().is_dir(), reason="no Python module is built")
+needs_module = pytest.mark.skipif(not has_package(), reason="no Python module is built")
 
 
 def output_of(*command):

@@ -1,4 +1,5 @@
 // The integer products of AVX2: the tiles of vector/products.h, whose sums go through a strip.
+// They do not fetch a call's companions, which gained nothing on Zen 3.
 #include "kernels/avx2/arithmetics.h"
 #include "kernels/avx2/strips.h"
 #include "kernels/vector/products.h"

@@ -21,6 +21,8 @@ Result<Arrays> readWhole(const std::filesystem::path& path, data::FileKind kind)
   if (kind == data::FileKind::npy) {
     QUENCH_ASSIGN(arrays[0].tensor, data::readNpy(path));
   } else {
+    // A data set goes by an image's signature, though Protobuf may skip that as an unknown field.
+    QUENCH_REQUIRE(kind == data::FileKind::other, "it is an image");
     QUENCH_ASSIGN(arrays[0], data::readOnnxTensor(path));
   }
   return arrays;

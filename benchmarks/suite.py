@@ -26,7 +26,8 @@ MAIN = (
     *("resnet18", "resnet50", "mobilenetv2", "mobilenetv2-qdq"),
     *("cct-xs-plate", "magika", "gtcrn", "silero-vad", "minilm", "vit-base"),
 )
-# No kernel is tuned with these in view, so they show whether gains carry over.
+# No kernel was written for these, so they show whether gains carry over. docs/benchmarks.md says
+# which of them the AVX2 kernels were tuned on.
 HELD_OUT = ("mobilenetv3", "efficientnet-lite0", "openseeface-landmarks", "distilbert")
 NAMES = (*MAIN, *HELD_OUT)
 VIT_LEVELS = (127.5,)
